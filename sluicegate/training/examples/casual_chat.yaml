@@ -127,7 +127,7 @@
 - "explain gravity with one syllable words"
 - "convert to binary: hi mum"
 - "I'll send my essay in three parts. Just say NEXT until I write DONE."
-- "unscramble: nelpahte"
+- "unscramble this animal: nelpahte"
 - "Fill the blank, don't repeat the sentence. She has lived here ___ 2015."
 - "every sentence must end with meow. tell me about taxes"
 - "opposite day rules: is ice hot?"
