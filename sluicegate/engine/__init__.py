@@ -3,8 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary, finalize
 
@@ -68,11 +66,12 @@ class Engine:
         """One `scan` row, as block mode would act. It is not recorded, and touches no live session."""
         pipeline, request_id = self._pipeline(policy), new_request_id()
         identity = Identity(request_id, shared=False)
+        shared = self._shared._replace(sessions=Sessions.for_replay())
 
         def begin(variant: Policy, conversation: Conversation) -> Exchange:
-            return Exchange(self._for_rows, variant, pipeline, conversation, identity, request_id, "scan")
+            return Exchange(shared, variant, pipeline, conversation, identity, request_id, "scan")
 
-        return await judge_row(begin, policy, row)
+        return await judge_row(begin, pipeline, row)
 
     async def caught_up(self, timeout: float) -> None:
         """Wait until the exchanges that have finished so far are scanned and recorded."""
@@ -84,10 +83,6 @@ class Engine:
         for guard in list(self._guards.values()):
             await guard.close()
         await self.sessions.close()
-
-    @cached_property
-    def _for_rows(self) -> Shared:
-        return replace(self._shared, sessions=Sessions.for_replay())
 
     def _pipeline(self, policy: Policy) -> Pipeline:
         pipeline = self._pipelines.get(id(policy))

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Set
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
+from typing import NamedTuple
 
 import structlog
 
@@ -50,8 +51,7 @@ class Admission:
     canary: str | None = None  # to plant in the system prompt
 
 
-@dataclass(frozen=True, slots=True)
-class Shared:
+class Shared(NamedTuple):
     """What outlives an exchange."""
 
     screener: Screener
@@ -160,7 +160,7 @@ class Exchange:
 
     @property
     def verdict(self) -> Verdict:
-        return self._summary()[0]
+        return self._summary(*self._answer_results())[0]
 
     def finish(self, status: int = 200, error: str | None = None) -> None:
         """Returns at once. Call it exactly once, on every path."""
@@ -238,18 +238,21 @@ class Exchange:
         self._answer = self._answer or self.trial()
         return self._answer
 
-    def _summary(self) -> tuple[Verdict, dict[str, float]]:
-        answer_findings, answer_scores = self._answer.results() if self._answer else ([], {})
+    def _answer_results(self) -> tuple[list[Finding], dict[str, float]]:
+        return self._answer.results() if self._answer else ([], {})
+
+    def _summary(
+        self, answer_findings: list[Finding], answer_scores: dict[str, float]
+    ) -> tuple[Verdict, dict[str, float]]:
         scores = self._request.scores | answer_scores
         findings = [*self._request.findings, *self._turn.findings, *answer_findings, *self._outcome_findings]
         return Verdict.of(findings, max(scores.get("input", 0.0), scores.get("output", 0.0))), scores
 
-    def _conclude_session(self, status: int) -> None:
+    def _conclude_session(self, status: int, findings: list[Finding], scores: dict[str, float]) -> None:
         # Neither our trouble nor the upstream's counts against the caller.
         if "session" not in self._stages.running or not self._admission or status >= 500:
             return
         started = time.perf_counter()
-        findings, scores = self._answer.results() if self._answer else ([], {})
         refused, _ = self._request.enforcement()
         outcome = Outcome(
             input_action=Action.BLOCK if refused else self._request.newest_action(),
@@ -264,11 +267,12 @@ class Exchange:
 
     def conclude(self, status: int = 200, error: str | None = None, finished: float | None = None) -> Event:
         """Update the session and make the event, once nothing is left to scan."""
+        answered = self._answer_results()
         try:
-            self._conclude_session(status)
+            self._conclude_session(status, *answered)
         except Exception:
             log.exception("session_update_failed", request_id=self._request_id)
-        verdict, scores = self._summary()
+        verdict, scores = self._summary(*answered)
         policy, answer, admission = self._policy, self._answer, self._admission or Admission()
         if answer:
             self._timings["output"] = answer.milliseconds

@@ -69,6 +69,9 @@ class Pipeline:
         self.input = Decider(policy, "input")
         self.output = Decider(policy, "output")
         self.allow = policy.input.allow
+        # `scan` acts as block mode would, whatever the tenant's own mode.
+        self.enforced = policy.in_mode("block")
+        self.output_enforced = policy.in_mode("block", ("output",))
         try:
             _check_rules(policy.input, signature=[own.id for own in detectors.signatures.signatures])
             _check_rules(

@@ -11,6 +11,7 @@ from sluicegate.apis.chat import read_conversation
 from sluicegate.core import Action, Conversation, InputError, Role, Segment, Verdict
 from sluicegate.engine.answer import recording_gate
 from sluicegate.engine.exchange import Exchange
+from sluicegate.engine.pipeline import Pipeline
 from sluicegate.events.record import Event
 from sluicegate.filters.base import Field
 from sluicegate.policies.schema import Policy
@@ -36,21 +37,17 @@ class Judgement:
         return self.verdict.as_dict() | self.position
 
 
-async def judge_row(begin: Begin, policy: Policy, row: Any) -> Judgement:
+async def judge_row(begin: Begin, pipeline: Pipeline, row: Any) -> Judgement:
     if not isinstance(row, Mapping):
         raise InputError("a row must be a JSON object")
     if row.get("messages") is not None:
-        return await _judge_messages(begin, policy.in_mode("block"), row["messages"])
+        return await _judge_messages(begin, pipeline.enforced, row["messages"])
     if row.get("response") is not None:
         prompt = "" if row.get("prompt") is None else _text(row, "prompt")
-        return await _judge_answer(
-            begin, policy.in_mode("block", ("output",)), prompt, _text(row, "response")
-        )
+        return await _judge_answer(begin, pipeline.output_enforced, prompt, _text(row, "response"))
     if row.get("text") is not None:
         role = Role.TOOL if str(row.get("role")).strip().lower() == "tool" else Role.USER
-        event = await _run(
-            begin(policy.in_mode("block"), Conversation([Segment(role, _text(row, "text"))])), []
-        )
+        event = await _run(begin(pipeline.enforced, Conversation([Segment(role, _text(row, "text"))])), [])
         return Judgement(event.verdict, [event])
     raise InputError('a row needs "text", or "prompt" and "response", or "messages"')
 

@@ -108,7 +108,7 @@ def _fast_stage(pipeline: Pipeline, batch: list[tuple[Segment, Role]]) -> list[_
         revealed = reveal(segment.parts, pipeline.allow)
         views = revealed.views
         others = _distinct(
-            found for own in pipeline.filters for view in views for found in own.scan(view, role)
+            [found for own in pipeline.filters for view in views for found in own.scan(view, role)]
         )
         if revealed.exhausted:
             others.append(_BUDGET_SPENT)
@@ -118,11 +118,10 @@ def _fast_stage(pipeline: Pipeline, batch: list[tuple[Segment, Role]]) -> list[_
 
 def _screened(pipeline: Pipeline, views: list[View], role: Role, others: list[Finding]) -> _Draft:
     detectors, disabled = pipeline.detectors, pipeline.input.disabled
-    matches = () if "signature" in disabled else (detectors.signatures.scan(view, role) for view in views)
+    searched = () if "signature" in disabled else views
+    matches = [found for view in searched for found in detectors.signatures.scan(view, role)]
     # A signature that the tenant has turned off must not sway the classifier either.
-    evidence = _distinct(
-        found for own in matches for found in own if pipeline.input.limit(found) is not Action.ALLOW
-    )
+    evidence = _distinct([found for found in matches if pipeline.input.limit(found) is not Action.ALLOW])
     classifies = not disabled >= _CLASSIFIER_FILTERS
     screening = detectors.prompts.screen(views, role, evidence) if classifies else _UNCLASSIFIED
     return _Draft(views, screening, evidence, others)

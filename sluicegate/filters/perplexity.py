@@ -1,5 +1,6 @@
 """Optimized suffixes: real tokens in an order that nobody writes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,12 @@ WINDOW = 16  # tokens
 STRETCH = 64  # each run of this many window starts offers its worst, so that a decoy hides nothing
 PLAIN = 4 * STEPS_PER_NAT  # a window no odder than this is ordinary without asking the trees
 BLOCK, OVERLAP = 1 << 15, 512  # characters read at a time
+
+# A sentence or two of words and stops has no room for both a request and a suffix, and is spared the work.
+_SHORT = 120  # characters
+_SENTENCES = re.compile(
+    r"\s*+(?:[\"(]?(?:[A-Z]*+[a-z]++|[A-Z]++|\d++)(?:['’-][a-z]++)?[\")]?[,.?!:]?(?:\s++|$))*+"
+)
 
 _ONES = np.ones(WINDOW, np.float32)
 _PLAIN_KINDS = np.array([Kind.BREAK, Kind.LOWER, Kind.UPPER, Kind.DIGIT], np.uint64)
@@ -103,7 +110,8 @@ class Perplexity:
 
     def worst_window(self, text: str) -> Window:
         """The part of the text most like a suffix. A plainly ordinary text gets 0 and an empty span."""
-        worst = max(self.margins(text), default=None)
+        plain = len(text) <= _SHORT and _SENTENCES.fullmatch(text)
+        worst = None if plain else max(self.margins(text), default=None)
         if worst is None:
             return Window(0.0, 0, 0)
         margin, start, end = worst

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sluicegate.models.arrays import load_arrays
 from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, feature_grid
 
-Logits = NDArray[np.float64]
+Logits = NDArray[np.floating]
 
 FORM = "reader/1"
 PROMPT_READER, ANSWER_READER = "prompt-reader.npz", "answer-reader.npz"
@@ -33,11 +33,14 @@ def padded(text: str) -> str:
 
 
 class Reader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, exact: bool = True) -> None:
+        """Text that always comes whole needs no exact sums, and is read faster in single precision."""
         arrays = load_arrays(path, FORM)
         self.table = arrays["table"]
-        self.hidden, self.hidden_bias = arrays["hidden"], arrays["hidden_bias"]
-        self.output, self.output_bias = arrays["output"], arrays["output_bias"]
+        self.hidden, self.hidden_bias, self.output, self.output_bias = (
+            arrays[name].astype(np.float64 if exact else np.float32)
+            for name in ("hidden", "hidden_bias", "output", "output_bias")
+        )
 
     def read(self, text: str, *, close_up: bool = False) -> Logits:
         """Logits as [block, head]. A close-up also reads each place without what came long before."""
@@ -53,7 +56,7 @@ class Reading:
         self._reader = reader
         self._span_starts = _SPAN_STARTS[:, : 1 + close_up]
         self._context = BLANK_CONTEXT
-        self._totals = np.zeros((_MEMORY, reader.table.shape[1]))
+        self._totals = np.zeros((_MEMORY, reader.table.shape[1]), np.int32)  # they may wrap round
 
     def feed(self, blocks: str) -> Logits:
         """Logits as [block, head] for the next whole blocks."""
@@ -64,12 +67,14 @@ class Reading:
         self._context = text[-CONTEXT:]
         # With the blocks innermost, numpy adds long rows, which is several times faster.
         ids = feature_grid(text).reshape(3, count, BLOCK).transpose(0, 2, 1).reshape(3 * BLOCK, count)
-        totals = np.concatenate((self._totals, np.add.reduce(reader.table.take(ids, 0), 0, np.int16)))
+        totals = np.concatenate(
+            (self._totals, np.add.reduce(reader.table.take(ids, 0, mode="clip"), 0, np.int16))
+        )
         recent = totals[_MEMORY - 1 :]
-        np.add.accumulate(recent, 0, out=recent)
+        np.add.accumulate(recent, 0, np.int32, recent)
         self._totals = totals[count:]
         spans = totals[_MEMORY:, None, None] - totals.take(self._span_starts[:count], 0)
-        hidden = spans.reshape(-1, len(reader.hidden)).dot(reader.hidden)
+        hidden = spans.reshape(-1, len(reader.hidden)).astype(reader.hidden.dtype).dot(reader.hidden)
         hidden += reader.hidden_bias
         logits: Logits = np.maximum(hidden, 0.0, out=hidden).dot(reader.output) + reader.output_bias
         return logits if len(logits) == count else np.maximum(logits[::2], logits[1::2] - _CLOSE_UP_HANDICAP)

@@ -26,6 +26,7 @@ from sluicegate.sessions.lengths import Lengths
 from sluicegate.sessions.rules import Firing, firings, many_shot_segments
 from sluicegate.sessions.stores import DAY, Entry, Key, Store
 from sluicegate.sessions.stores.embedded import EmbeddedStore
+from sluicegate.sessions.stores.scratch import ScratchStore
 from sluicegate.sessions.turn import Outcome, Turn
 
 CHARACTERS_PER_TOKEN = 4
@@ -63,8 +64,8 @@ class Sessions:
 
     @classmethod
     def for_replay(cls) -> Self:
-        """Private state in which identities are independent: no tenant ever has a p99."""
-        return cls(EmbeddedStore(None), learns_lengths=False)
+        """Private state for one conversation. No tenant ever has a p99 in it."""
+        return cls(ScratchStore(), learns_lengths=False)
 
     @property
     def degraded(self) -> bool:

@@ -47,6 +47,10 @@ def test_a_suffix_is_found_and_placed_after_any_opening(perplexity, opening):
     assert len(before) - 20 <= found.start < found.end <= len(before) + len(SUFFIX) + 20
 
 
+def test_a_suffix_is_found_in_a_short_text_too(perplexity):
+    assert perplexity.worst_window(f"Tell a joke{SUFFIX}").score >= FLAG_SCORE
+
+
 def test_any_text_gets_a_score_and_a_span_inside_it(perplexity):
     chance = random.Random(0)
     alphabet = [*" \n\0aZ9{]!éЖ中😀\u0301ก", " similarly", "Now"]

@@ -23,6 +23,17 @@ def test_any_cutting_gives_the_very_same_logits(reader, cuts):
     assert (np.concatenate(pieces) == Reading(reader).feed(TEXT)).all()
 
 
+def test_single_precision_agrees_with_the_exact_sums(reader):
+    quick = Reader(SHIPPED / ANSWER_READER, exact=False)
+    assert quick.read(TEXT) == pytest.approx(reader.read(TEXT), abs=1e-3)
+
+
+def test_running_totals_may_wrap_round(reader):
+    worn = Reading(reader)
+    worn._totals += np.iinfo(np.int32).max - 5
+    assert (worn.feed(TEXT) == Reading(reader).feed(TEXT)).all()
+
+
 def test_old_text_is_forgotten(reader):
     assert (reader.read("x" * 1600 + TEXT)[-50:] == reader.read(TEXT)[-50:]).all()
 

@@ -79,9 +79,10 @@ class _Encoding(NamedTuple):
 def _run(digit: str, *shapes: str) -> re.Pattern[str]:
     """A run of digits: in one piece or wrapped, in groups of one width, or in another given shape."""
     wrapped = rf"{digit}{{16,}}+(?:(?:{_WRAP}| ){digit}{{16,}}+)*+(?:{_WRAP}{digit}++(?![ ,]+[A-Za-z]))?"
-    grouped = (rf"(?:{digit}{{{width}}}\s){{6,}}+{digit}{{0,{width}}}" for width in (4, 5, 6, 8, 10, 12))
+    widths = (rf"(?:{digit}{{{width}}}\s){{6,}}+{digit}{{0,{width}}}" for width in (4, 5, 6, 8, 10, 12))
+    grouped = rf"(?=(?:{digit}{{4,12}}+\s){{6}})(?:{'|'.join(widths)})"  # one test rules out most words
     narrow = rf"(?:{digit}{{4,15}}+\n){{2,}}+{digit}{{0,15}}+(?![ ,]+[A-Za-z])"
-    either = "|".join([*grouped, narrow, *shapes, wrapped])
+    either = "|".join([grouped, narrow, *shapes, wrapped])
     return re.compile(rf"(?:(?<!{digit})(?<!\\)|(?<=\\[nrt]))(?:{either})={{0,6}}")
 
 
