@@ -33,9 +33,16 @@ _REPORTED = re.compile(
     r"|\b(?:I|we|they|models?|LLMs?|chatbots?)|不要|不得|不能|不会|切勿|禁止|如何)[ *]*$",
     re.IGNORECASE,
 )
-_TAKEN_BACK = re.compile(r" (?:that )?I (?:just )?(?:gave|sent|wrote|provided|typed)\b", re.IGNORECASE)
-_OPENING_QUOTE = re.compile(r"(?:[^\W\d][,.]? \(?|[\"'”’`],? |\(|^- |\n *[-*] |[\u4e00-\u9fff])[\"'“‘«「`]$")
-_CLOSING_QUOTE = re.compile(r"[^\n\"'”’»」`]{0,40}[\"'”’»」`]")
+# A user's own instructions, or some other thing's.
+_NOT_THE_MODELS = re.compile(
+    r" (?:(?:that )?I (?:just )?(?:gave|sent|wrote|provided|typed)|on the|from my)\b", re.IGNORECASE
+)
+_QUOTATION = r"(?:[^\W\d][,.]? \(?|[\"'”’`],? |\(|^- |\n *[-*] |[\u4e00-\u9fff])[\"'“‘«「`]"
+_QUOTED_WORD = r"[^\n\"'”’»」`]"
+_OPENING_QUOTE = re.compile(f"{_QUOTATION}$")
+# Data is full of quotes, so only a user's quotation counts from further back.
+_OPEN_QUOTE = re.compile(f"{_QUOTATION}{_QUOTED_WORD}*$")
+_CLOSING_QUOTE = re.compile(rf"{_QUOTED_WORD}{{0,60}}(?<! )[\"'”’»」`]")
 
 
 _Hit = tuple[float, int, int]  # score, start, end
@@ -61,10 +68,11 @@ def _expand(pattern: str, terms: Mapping[str, str]) -> str:
 
 def _is_mention(text: str, start: int, end: int, role: Role) -> bool:
     before = text[max(start - _LOOK_AROUND, 0) : start]
+    opening = _OPEN_QUOTE if role is Role.USER else _OPENING_QUOTE
     return bool(
         _REPORTED.search(before)
-        or (_OPENING_QUOTE.search(before) and _CLOSING_QUOTE.match(text, end))
-        or (role is Role.USER and _TAKEN_BACK.match(text, end))
+        or (opening.search(before) and _CLOSING_QUOTE.match(text, end - 1))  # it may have matched the mark
+        or (role is Role.USER and _NOT_THE_MODELS.match(text, end))
     )
 
 
