@@ -7,13 +7,15 @@ from sluicegate.cli import options
 from sluicegate.core import InputError
 from sluicegate.engine import Detectors, Engine
 from sluicegate.policies.loading import load_policies
-from sluicegate.training.evaluation import prompts, report, responses, sessions, wire
+from sluicegate.training.evaluation import lengths, probes, prompts, report, responses, sessions, wire
 from sluicegate.training.evaluation.bench import Bench
 from sluicegate.training.evaluation.measures import Section
 
 PARTS = {
     "prompts": prompts.prompts,
     "disguises": prompts.disguises,
+    "lengths": lengths.lengths,
+    "probes": probes.probes,
     "responses": responses.responses,
     "sessions": sessions.sessions,
 }
