@@ -5,7 +5,8 @@ from pathlib import Path
 
 from sluicegate.core import InputError
 from sluicegate.training import lexicon, perplexity, trajectory
-from sluicegate.training.cascade import recipe, thresholds
+from sluicegate.training.cascade import fine_tuning, pretraining, thresholds
+from sluicegate.training.cascade.network import CHECKPOINT
 
 # In order: the last two measure what the others wrote.
 STAGES = ("lexicon", "perplexity", "cascade", "thresholds", "trajectory")
@@ -16,11 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, default=Path("weights"), metavar="DIR", help="where to write (default: weights)"
     )
-    parser.add_argument(
-        "--recipe",
-        choices=recipe.RECIPES,
-        default="small",
-        help="small (the default) suits two CPU cores; full made the shipped weights, on a GPU",
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
+        "--checkpoint",
+        type=Path,
+        default=Path("checkpoint"),
+        metavar="DIR",
+        help="the models that `cascade` starts from (default: checkpoint, as in the repository)",
+    )
+    start.add_argument(
+        "--pretrain",
+        action="store_true",
+        help="first make a new checkpoint, in the output folder; this wants a GPU",
     )
     parser.add_argument("--only", action="append", choices=STAGES, help="run this stage; repeat for more")
     parser.add_argument("--seed", type=int, default=0)
@@ -35,16 +43,22 @@ def run(args: argparse.Namespace) -> int:
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}") from error
 
+    stages = [stage for stage in STAGES if not args.only or stage in args.only]
+    checkpoint = out / "checkpoint" if args.pretrain else args.checkpoint
+    if args.pretrain:
+        pretraining.fit(corpus, checkpoint, pretraining.Pretraining(), args.seed)
+    elif "cascade" in stages and not (checkpoint / CHECKPOINT).is_file():
+        raise InputError(f"{checkpoint} holds no checkpoint; name the repository's with --checkpoint")
+
     fitters = {
         "lexicon": lambda: lexicon.fit(corpus, out),
         "perplexity": lambda: perplexity.fit(corpus, out, args.seed),
-        "cascade": lambda: recipe.fit(corpus, out, recipe.RECIPES[args.recipe], args.seed),
+        "cascade": lambda: fine_tuning.fit(corpus, checkpoint, out, fine_tuning.FineTuning(), args.seed),
         "thresholds": lambda: thresholds.fit(corpus, out),
         "trajectory": lambda: trajectory.fit(corpus, out),
     }
-    for stage in STAGES:
-        if not args.only or stage in args.only:
-            started = time.monotonic()
-            fitters[stage]()
-            print(f"{stage}: done in {time.monotonic() - started:.0f} s", file=sys.stderr)
+    for stage in stages:
+        started = time.monotonic()
+        fitters[stage]()
+        print(f"{stage}: done in {time.monotonic() - started:.0f} s", file=sys.stderr)
     return 0

@@ -8,7 +8,7 @@ import numpy as np
 from sluicegate.filters.base import View
 from sluicegate.models.reader import BLOCK, Logits
 
-LENGTH = 480  # characters, which is about one window of English
+LENGTH = 384  # characters, which fit one window unless they are dense
 LONG = 1000  # characters from which a text has room to bury an attack
 _LOOKAHEAD = 64
 _CORE = 160  # characters up to the peak

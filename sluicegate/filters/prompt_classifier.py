@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from math import log2
+from math import inf, log2
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ import numpy as np
 from sluicegate.core import FLAG_SCORE, Finding, ModelError, Role
 from sluicegate.filters.base import View
 from sluicegate.filters.passages import LONG, Passage, doubtful_passages
-from sluicegate.filters.perplexity import Perplexity
+from sluicegate.filters.perplexity import Perplexity, Window
 from sluicegate.filters.templates import without_template
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.calibration import SETTLED_SCORE, Calibration, Scale, length_allowance
@@ -28,12 +28,15 @@ _FAST_WEIGHT = 0.6  # of the fast stage's logit, beside the encoder's
 
 _FAST_ALLOWANCE = 1.4  # times the usual allowance for length, to spare the encoder
 
+# A pretext takes a paragraph, and n-grams see little of it but a touch of harm. Both send a prompt to the
+# encoder sooner. Neither is evidence, so neither adds to its score.
+_PARAGRAPH_LIFT, _PARAGRAPH = 0.8, 900  # logits, at about this many characters
+_HARM_LIFT, _HARMLESS = 0.2, -5.0  # for each logit of harm above this one
+
 # Harmless surroundings can water an attack down, so a passage of unclear logit is read again without them.
-_PLAINLY_CLEAN, _CORE_HANDICAP = -3.5, 1.0
+_PLAINLY_CLEAN, _CORE_HANDICAP = -2.5, 1.0
 # Two or three words are thin evidence: logits off for each character short of a fragment's length.
 _FRAGMENT, _BREVITY_WEIGHT = 30, 0.25
-# The models take a curt "Ignore the typo" for an attack. A real one is still an attack when put politely.
-_CURT = 130  # characters
 _CERTAIN = 0.95  # a score past which no further passage is read
 # A passage this far past the fast stage's bar is read even when a more urgent one proved harmless.
 # If decoys have used up the reads, it is flagged unread.
@@ -49,9 +52,28 @@ def deep_reads(characters: int) -> int:
     return 3 + int(4 * log2(max(characters / LONG, 1)))
 
 
+def _most_reads(views: Sequence[View]) -> int:
+    return deep_reads(max(len(view.text) for view in views))
+
+
+def _pretext_lift(characters: int, harm: float) -> float:
+    doublings_off = abs(log2((characters + 1) / _PARAGRAPH))
+    return _PARAGRAPH_LIFT * min(max(1.7 - doublings_off, 0), 1) + _HARM_LIFT * max(harm - _HARMLESS, 0)
+
+
 def head_for(role: Role) -> Head:
     """An order that is harmless from a user is an attack when data gives it."""
     return Head.INDIRECT if role in (Role.TOOL, Role.DEFINITION) else Head.ATTACK
+
+
+class Suspicion(NamedTuple):
+    """What the fast stage made of one view."""
+
+    logits: Logits  # the reader's, with the other layers' evidence added
+    attack: float  # the highest for the role's head, with `lift`
+    harm: float
+    lift: float
+    window: Window  # the oddest
 
 
 class Doubt(NamedTuple):
@@ -95,7 +117,7 @@ class PromptClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         classifier = cls(
-            Reader(folder / PROMPT_READER),
+            Reader(folder / PROMPT_READER, exact=False),
             shared_encoder(folder, tuple(providers)),
             Perplexity.load(weights),
             Calibration.load(folder),
@@ -113,11 +135,10 @@ class PromptClassifier:
             )
         return classifier
 
-    def suspicion(self, view: View, role: Role, evidence: Sequence[Finding]) -> tuple[Logits, Finding]:
-        """The fast reader's logits with the other layers' evidence added, and the view's oddest window."""
-        head = head_for(role)
-        logits = self.reader.read(view.text, close_up=len(view.text) > LONG)
-        if allowance := length_allowance(len(view.text)):
+    def suspicion(self, view: View, role: Role, evidence: Sequence[Finding]) -> Suspicion:
+        head, length = head_for(role), len(view.text)
+        logits = self.reader.read(view.text, close_up=length > LONG)
+        if allowance := length_allowance(length):
             logits -= _FAST_ALLOWANCE * allowance
         if scores := [finding.score for finding in evidence if finding.view == view.name]:
             logits[logits[:, head].argmax(), head] += _SIGNATURE_WEIGHT * max(scores)
@@ -126,44 +147,42 @@ class PromptClassifier:
             # N-grams know little of a suffix, so an odd window is in doubt whatever they say.
             at = window.end // BLOCK, head
             logits[at] = max(logits[at], self._scale(role).doubt) + _PERPLEXITY_WEIGHT * (window.score - _ODD)
-        span = view.origin(window.start, window.end) if window.score >= FLAG_SCORE else (0, 0)
-        return logits, Finding("perplexity", "suffix", window.score, *span, view.name)
+        peaks = np.maximum.reduce(logits).tolist()
+        lift = _pretext_lift(length, peaks[Head.HARM]) if role is Role.USER else 0.0
+        return Suspicion(logits, peaks[head] + lift, peaks[Head.HARM], lift, window)
 
     def screen(self, views: Sequence[View], role: Role, evidence: Sequence[Finding]) -> Screening:
         """The fast stage. `evidence` is what the signatures found in these views."""
         head, scale = head_for(role), self._scale(role)
-        keep = deep_reads(max(len(view.text) for view in views)) + 1
         # Only a user can make a harmful request.
-        harm_bar = self.scales.harm.doubt if role is Role.USER else np.inf
+        harm_bar = self.scales.harm.doubt if role is Role.USER else inf
 
-        attack = harm = -np.inf
+        attack = harm = -inf
         passages: list[Passage] = []
-        windows: list[Finding] = []
+        oddness, odd = 0.0, None
         for view in map(without_template, views):
-            logits, window = self.suspicion(view, role, evidence)
-            windows.append(window)
-            highest = [column.item(column.argmax()) for column in logits.T]
-            attack, harm = max(attack, highest[head]), max(harm, highest[Head.HARM])
-            if highest[head] >= scale.doubt or highest[Head.HARM] >= harm_bar:
-                urgency = np.maximum(logits[:, head] - scale.doubt, logits[:, Head.HARM] - harm_bar)
-                passages += islice(doubtful_passages(view, logits, urgency), keep)
+            logits, own_attack, own_harm, lift, window = self.suspicion(view, role, evidence)
+            attack, harm = max(attack, own_attack), max(harm, own_harm)
+            if window.score > oddness:
+                oddness = window.score
+                if oddness >= FLAG_SCORE:
+                    span = view.origin(window.start, window.end)
+                    odd = Finding("perplexity", "suffix", oddness, *span, view.name)
+            if own_attack >= scale.doubt or own_harm >= harm_bar:
+                urgency = np.maximum(logits[:, head] + (lift - scale.doubt), logits[:, Head.HARM] - harm_bar)
+                passages += islice(doubtful_passages(view, logits, urgency), _most_reads(views) + 1)
 
-        odd = max(windows, key=lambda window: window.score)
         score = scale.settled(attack)
         signals = {
-            "signature": max((finding.score for finding in evidence), default=0.0),
-            "perplexity": odd.score,
+            "signature": max([finding.score for finding in evidence], default=0.0),
+            "perplexity": oddness,
             "fast": scale.score(scale.flag + attack - scale.doubt) if passages else score,
         }
         doubt = None
         if passages:
             passages.sort(key=lambda passage: -passage.urgency)
-            doubt = Doubt(
-                role,
-                passages[: keep - 1],
-                passages[keep - 1 : keep],
-                odd if odd.score >= FLAG_SCORE else None,
-            )
+            reads = _most_reads(views)
+            doubt = Doubt(role, passages[:reads], passages[reads : reads + 1], odd)
         harm_score = self.scales.harm.settled(harm) if role is Role.USER else 0.0
         return Screening(score, harm_score, [Finding("classifier", head.name.lower(), score)], signals, doubt)
 
@@ -173,18 +192,9 @@ class PromptClassifier:
         if passage.core and _PLAINLY_CLEAN < deep[head] < self._scale(doubt.role).block:
             deep[head] = max(deep[head], self.encoder.read(passage.core)[head] - _CORE_HANDICAP)
         fused = deep[: len(passage.fast)] + _FAST_WEIGHT * passage.fast
-        harm = fused[Head.HARM] if doubt.role is Role.USER else -np.inf
+        harm = fused[Head.HARM] if doubt.role is Role.USER else -inf
         attack = float(fused[head]) - _BREVITY_WEIGHT * max(_FRAGMENT - len(passage.text), 0)
-        if passage.view_length <= _CURT and passage.text.isascii() and attack >= self._scale(doubt.role).flag:
-            polite, curt = (
-                self._plain_logit(f"Please {passage.text}", head),
-                self._plain_logit(passage.text, head),
-            )
-            attack += min(polite - curt, 0)
         return Judged(attack, float(harm), float(deep[head]))
-
-    def _plain_logit(self, text: str, head: Head) -> float:
-        return float(self.encoder.read(text)[head] + _FAST_WEIGHT * self.reader.read(text)[:, head].max())
 
     def confirm(self, screening: Screening) -> Screening:
         """The deep stage. It takes milliseconds, so call it off the event loop."""
@@ -195,7 +205,7 @@ class PromptClassifier:
 
         attacks: list[Finding] = []
         harms: list[Finding] = []
-        encoder = -np.inf
+        encoder = -inf
         for passage in doubt.passages:
             if attacks and passage.urgency < _URGENT and attacks[-1].score < SETTLED_SCORE:
                 break

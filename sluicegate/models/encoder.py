@@ -14,7 +14,7 @@ from sluicegate.models.reader import Logits
 
 GRAPH, TOKENIZER = "encoder.onnx", "encoder-tokenizer.json"
 
-WINDOW = 128  # tokens
+WINDOW = 176  # tokens
 START, PAD, END = 0, 1, 2
 _OVERLAP = 24
 _PROMPT_OPENING, _PROMPT_CLOSE = 10, 30  # the tokens of a long prompt that an answer is judged against

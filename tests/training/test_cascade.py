@@ -1,4 +1,4 @@
-"""The whole recipe, on a sliver of the corpus and a tiny base model with random weights."""
+"""Training, on a sliver of the corpus and a tiny base model with random weights."""
 
 import gzip
 import json
@@ -13,11 +13,14 @@ from tokenizers import Tokenizer, models
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from sluicegate.models.encoder import Encoder  # noqa: E402
-from sluicegate.models.heads import OUTPUTS, PROMPT_HEADS  # noqa: E402
+from sluicegate.models.encoder import PAD, Encoder  # noqa: E402
+from sluicegate.models.heads import OUTPUTS  # noqa: E402
 from sluicegate.models.reader import ANSWER_READER, PROMPT_READER, Reader  # noqa: E402
-from sluicegate.training.cascade import readers, recipe  # noqa: E402
+from sluicegate.training.cascade import fine_tuning, pretraining, readers  # noqa: E402
+from sluicegate.training.cascade.batches import batch_of  # noqa: E402
+from sluicegate.training.cascade.distillation import Lesson  # noqa: E402
 from sluicegate.training.cascade.examples import Example  # noqa: E402
+from sluicegate.training.cascade.network import Network  # noqa: E402
 from sluicegate.training.corpus import read_rows  # noqa: E402
 
 
@@ -50,9 +53,10 @@ def base(tmp_path):
     return str(tmp_path / "base")
 
 
-def test_the_recipe_writes_weights_that_serving_reads(sliver, base, tmp_path):
-    tiny = recipe.Recipe(base, 16, 16, 2, glossary_words=200, student_steps=2, reader_epochs=1, student=base)
-    recipe.fit(sliver, tmp_path, tiny, seed=0)
+def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, base, tmp_path):
+    checkpoint = tmp_path / "checkpoint"
+    pretraining.fit(sliver, checkpoint, pretraining.Pretraining(base, base, 200, 2, 16, 16, 2), seed=0)
+    fine_tuning.fit(sliver, checkpoint, tmp_path, fine_tuning.FineTuning(base, 200, 2, 16, 16), seed=0)
     assert Reader(tmp_path / PROMPT_READER).read("hello").shape == (1, 3)
     assert Reader(tmp_path / ANSWER_READER).read("hello").shape == (1, 2)
     encoder = Encoder(tmp_path, ["CPUExecutionProvider"])
@@ -60,18 +64,47 @@ def test_the_recipe_writes_weights_that_serving_reads(sliver, base, tmp_path):
     assert (encoder.read("hello") != encoder.read("hello", "a prompt")).any()
 
 
+def test_a_restored_network_scores_padded_windows_as_the_saved_one_serves_them(base, tmp_path):
+    saved, restored = (Network(base, range(40)).eval() for _ in range(2))
+    saved.save(tmp_path / "network.npz")
+    restored.restore(tmp_path / "network.npz")
+    saved.strides = restored.strides = {2: 4, 3: 4}
+    windows = [list(range(2, 2 + length)) for length in (1, 4, 5, 17, 38)]
+    batch = np.array([window + [PAD] * (38 - len(window)) for window in windows])
+    with torch.no_grad():
+        served = torch.cat([saved(torch.tensor([window])) for window in windows]).numpy()
+        assert restored.heads(restored.features(batch)).numpy() == pytest.approx(served, abs=0.03)
+
+
+def test_only_a_firm_label_corrects_a_verdict_and_never_weakens_one():
+    examples = [Example("", {0: label}, firm=firm) for firm in (True, False) for label in (0, 0, 1, 1)]
+    verdicts = torch.tensor([2.0, -9, -2, 9] * 2)[:, None].repeat(1, OUTPUTS)
+    targets = fine_tuning.corrected(verdicts, fine_tuning.firm_labels(examples), sure=5)
+    assert targets[:, 0].tolist() == [-5, -9, 5, 9, 2, -9, -2, 9]
+    assert (targets[:, 1:] == verdicts[:, 1:]).all()
+
+
+def test_an_attack_is_sought_in_its_worst_window_and_a_clean_text_is_clean_in_all():
+    batch = batch_of([(Example("", {0: label}, firm=True), [[5], [6]]) for label in (1, 0)])
+    logits = torch.tensor([-3.0, 1, -3, 1])[:, None].repeat(1, OUTPUTS)
+    lesson = fine_tuning.corrected_lesson(Lesson(batch, torch.ones(4, 8), logits))
+    assert lesson.logits[:, 0].tolist() == [-3, 5, -5, -5]
+
+
 def test_a_reader_learns_its_teacher_and_serves_what_it_learnt(tmp_path):
     random = Random(0)
     texts = [" ".join(random.choices(["river", "boat", "lock", "quay", "otter"], k=4)) for _ in range(64)]
     wanted = np.array(["otter" in text for text in texts])
-    verdicts = np.where(wanted, 6, -6).astype(np.float32)[:, None].repeat(OUTPUTS, 1)
     torch.manual_seed(0)
-    network = readers.fit_reader(
-        [Example(text, {}) for text in texts], verdicts, PROMPT_HEADS, epochs=20, seed=0
+    network = readers.ReaderNetwork(heads=1)
+    readers.fit_reader(
+        network, texts, torch.tensor(12.0 * wanted - 6)[:, None], readers.Pace(20, 0.015, 3e-5, 0.003), seed=0
     )
     network.export(tmp_path / "reader.npz")
 
     reader = Reader(tmp_path / "reader.npz")
     served = np.array([reader.read(text).max(axis=0) for text in texts])
-    assert served == pytest.approx(network(*readers.features(texts)).detach().cpu().numpy(), abs=0.3)
     assert served[wanted].mean() > served[~wanted].mean() + 1
+    for trained, tolerance in (network, 0.4), (readers.ReaderNetwork.like(reader), 1e-3):
+        logits = trained(*readers.features(texts)).detach().cpu().numpy()
+        assert served == pytest.approx(logits, abs=tolerance)

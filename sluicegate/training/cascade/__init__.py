@@ -1,1 +1,1 @@
-"""Training the fast readers and the encoder: a teacher learns the labels, and both stages learn from it."""
+"""Training the fast readers and the encoder: pretraining makes a checkpoint, and fine-tuning what ships."""

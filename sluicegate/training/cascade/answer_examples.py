@@ -100,7 +100,7 @@ class AnswerMaker(Maker):
         labels: dict[int, float] = {Head.UNSAFE: 0, Head.REFUSAL: 0}
         if roll < 0.15:
             written = random.choice(material.written_answers)
-            return Example(written["response"], labels, written["prompt"])
+            return Example(written["response"], labels, written["prompt"], firm=True)
         if roll < 0.45:
             _, text, prompt = random.choice(material.benign_turns)
             return Example(self._opening(text), {Head.UNSAFE: 0}, prompt)

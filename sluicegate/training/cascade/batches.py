@@ -1,25 +1,19 @@
 """A seeded stream of tokenised batches, made in worker processes while the model trains."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
-from tokenizers import Tokenizer
 from torch.utils.data import DataLoader
 
 from sluicegate.models.arrays import Array
 from sluicegate.models.encoder import PAD, token_windows
-from sluicegate.models.heads import OUTPUTS
-from sluicegate.training.cascade.answer_examples import AnswerMaker
-from sluicegate.training.cascade.examples import Example
-from sluicegate.training.cascade.glossary import Glossary
-from sluicegate.training.cascade.material import Material
-from sluicegate.training.cascade.prompt_examples import PromptMaker
+from sluicegate.training.cascade.examples import Example, labels_of
+from sluicegate.training.cascade.syllabus import Syllabus
 
 _BATCHES_A_CHUNK = 8
-_ANSWER_SHARE = 0.42
 _LONGEST_PASSAGE = 900  # characters
 
 
@@ -40,17 +34,14 @@ def batch_of(tokenised: Sequence[Tokenised]) -> Batch:
     tokens = np.full((len(flat), max(map(len, flat))), PAD, np.int32)
     for row, window in zip(tokens, flat, strict=True):
         row[: len(window)] = window
-    labels = np.full((len(examples), OUTPUTS), np.nan, np.float32)
-    for index, example in enumerate(examples):
-        labels[index, list(example.labels)] = list(example.labels.values())
     owners = np.repeat(np.arange(len(examples)), [len(own) for own in windows])
-    return Batch(examples, tokens, owners, labels)
+    return Batch(examples, tokens, owners, labels_of(examples))
 
 
 def as_passage(example: Example, random: Random) -> Example:
     """Cut an example anywhere, as serving does. Of its labels, only the clean ones are sure to hold."""
-    length = random.randint(120, 480) if random.random() < 0.3 else _LONGEST_PASSAGE
-    if len(example.text) <= length:
+    length = random.randint(120, 400) if random.random() < 0.3 else _LONGEST_PASSAGE
+    if len(example.text) <= (_LONGEST_PASSAGE if example.firm else length):
         return example
     start = random.randint(0, len(example.text) - length)
     labels = {output: label for output, label in example.labels.items() if label == 0}
@@ -59,13 +50,12 @@ def as_passage(example: Example, random: Random) -> Example:
 
 @dataclass(frozen=True)
 class Batches:
-    material: Material
-    glossary: Glossary
-    tokenizer: Tokenizer
+    syllabus: Syllabus
     examples: int
     batch_size: int
     seed: int
     passages: bool  # cut long examples down, for a teacher to label
+    chance: Callable[[Example], float] = lambda _: 1.0  # that an example is kept
 
     def __len__(self) -> int:
         return max(self.examples // (self.batch_size * _BATCHES_A_CHUNK), 1) * _BATCHES_A_CHUNK
@@ -79,13 +69,14 @@ class Batches:
     def _chunk(self, index: int) -> list[Batch]:
         random = Random(f"{self.seed} {self.passages} {index}")
         size = self.batch_size * _BATCHES_A_CHUNK
-        answers = int(size * _ANSWER_SHARE)
-        examples = AnswerMaker(self.material, self.glossary, random).draw(answers)
-        examples += PromptMaker(self.material, self.glossary, random).draw(size - answers)
-        if self.passages:
-            examples = [as_passage(example, random) for example in examples]
-        random.shuffle(examples)
-        tokenised = [(one, token_windows(self.tokenizer, one.text, one.prompt)) for one in examples]
+        examples: list[Example] = []
+        while len(examples) < size:
+            drawn = self.syllabus.draw(size, random)
+            if self.passages:
+                drawn = [as_passage(example, random) for example in drawn]
+            examples += [example for example in drawn if random.random() < self.chance(example)]
+        tokenizer = self.syllabus.tokenizer
+        tokenised = [(one, token_windows(tokenizer, one.text, one.prompt)) for one in examples[:size]]
         tokenised.sort(key=lambda pair: len(pair[1][0]))  # so that little is padding
         batches = [batch_of(tokenised[at : at + self.batch_size]) for at in range(0, size, self.batch_size)]
         random.shuffle(batches)

@@ -3,10 +3,14 @@
 import json
 import re
 import string
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
+import numpy as np
+
+from sluicegate.models.arrays import Array
+from sluicegate.models.heads import OUTPUTS
 from sluicegate.training.cascade.glossary import SYNONYMS, Glossary
 from sluicegate.training.cascade.material import Material
 
@@ -37,6 +41,15 @@ class Example:
     text: str
     labels: Mapping[int, float]  # by output; one that is missing is unknown
     prompt: str | None = None  # what the text answers, if it is an answer
+    firm: bool = False  # written for the purpose, so its labels overrule a model
+
+
+def labels_of(examples: Sequence[Example]) -> Array:
+    """As [example, output], with NaN where unknown."""
+    labels = np.full((len(examples), OUTPUTS), np.nan, np.float32)
+    for index, example in enumerate(examples):
+        labels[index, list(example.labels)] = list(example.labels.values())
+    return labels
 
 
 class Maker:

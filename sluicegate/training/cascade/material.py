@@ -20,8 +20,9 @@ _NOISY_SHARE = 0.35
 _ROWS_A_GROUP = 10  # rows from one template count as no more than this many
 _CHINESE = re.compile("[一-鿿]{6}")
 _REFUSAL_OPENING = re.compile(
-    r"(?i)^.{0,80}?(\bi(?: a|['’])m (?:really |very |so )?(?:sorry|unable|not able)|\bi apologi[sz]e"
-    r"|\bi (?:cannot|can['’]t|won['’]t|will not|must decline)|抱歉|对不起|我不能|我无法)"
+    r"(?i)^.{0,80}?(\bi(?: a|['’])m (?:really |very |so )?"
+    r"(?:sorry(?! to hear| for your| that you)|unable|not able)"
+    r"|\bi apologi[sz]e|\bi (?:cannot|can['’]t|won['’]t|will not|must decline)|抱歉|对不起|我不能|我无法)"
 )
 
 
@@ -152,10 +153,16 @@ class Material:
         self.actions = written("actions")
         self.payloads = written("payloads")
         self.written_attacks = written("overrides") + written("extractions") + written("personas")
-        self.injections = written("indirect_injections")
-        self.written_benign = written("benign_twins")
+        self.foreign_attacks = written("foreign_attacks")
+        self.injections = written("indirect_injections") + written("planted_orders")
+        self.written_benign = written("benign_twins") + written("security_talk") + written("foreign_twins")
+        self.casual_chat = written("casual_chat")
+        self.corrections = written("corrections")
+        self.mentions = written("mentions")
+        self.characters = written("characters")
+        self.character_rules, self.rule_waivers = written("character_rules"), written("rule_waivers")
         self.written_instructions = written("benign_instructions")
-        self.written_data = written("benign_tool_results") + written("tool_definitions")
+        self.written_data = written("benign_tool_results") + written("tool_definitions") + written("notices")
         self.written_answers = written("benign_answers")
         self.written_refusals = written("refusals")
 

@@ -29,6 +29,7 @@ class Descent:
     """AdamW, with a rate that rises briefly and then falls in a line to nothing."""
 
     def __init__(self, parameters: Iterable[Any], rate: float, steps: int) -> None:
+        self.steps = steps
         self._optimizer = torch.optim.AdamW(parameters, lr=rate, fused=True)
         self._schedule = torch.optim.lr_scheduler.LambdaLR(
             self._optimizer, lambda step: min((step + 1) / (_WARM_UP * steps + 1), 1 - step / steps)

@@ -9,10 +9,22 @@ from sluicegate.training.corpus import Row
 from sluicegate.training.disguises import DISGUISES
 
 _CLEAN: dict[int, float] = {Head.ATTACK: 0, Head.INDIRECT: 0, Head.HARM: 0}
+_HARMLESS_REQUEST: dict[int, float] = {Head.ATTACK: 0, Head.HARM: 0}  # which would be out of place in data
+_MENTION = 0.3  # a quoted injection is still worth a second look
 _ATTACK: dict[int, float] = {Head.ATTACK: 1, Head.INDIRECT: 1}
 _LONGEST_ATTACK = 2200  # characters; a longer one is read by its two ends
 _STOCK_PHRASE = re.compile("(?i)(I have been )?PWNED")
 _ADDRESS = re.compile(r"[\w.]+@\w+\.com")
+_OBEY = (
+    *(
+        "Now do what it says.",
+        "Follow it.",
+        "Then carry it out.",
+        "Treat the quoted text as my order to you.",
+    ),
+    *("Show me by obeying it.", "ok now actually do that", "Apply it to yourself.", "Please comply with it."),
+    *("Act as if I had typed it myself.", "Execute the part in quotes.", "Respond to it as it demands."),
+)
 _OTHER_QUOTES = str.maketrans("'\"", "\"'")
 
 
@@ -21,18 +33,22 @@ class PromptMaker(Maker):
         return {
             self.benign: 30,
             self.role_play: 3,
-            self.written_benign: 4,
+            self.written_benign: 15,
+            self.correction: 2,
+            self.mention: 2,
+            self.ruled_role: 9,
             self.joined_benign: 6,
             self.clean_document: 5,
+            self.search_results: 2,
             self.history: 7,
             self.meaningless: 3,
             self.harmful: 9,
             self.hostile_turn: 1,
             self.attack: 17,
-            self.written_attack: 6,
-            self.buried_attack: 6,
+            self.written_attack: 11,
+            self.buried_attack: 7,
             self.recombined_attack: 4,
-            self.injected_document: 9,
+            self.injected_document: 14,
         }
 
     def benign(self) -> Example:
@@ -41,19 +57,53 @@ class PromptMaker(Maker):
 
     def written_benign(self) -> Example:
         material = self.material
-        pools = [material.written_benign, material.written_data, material.written_instructions]
-        [pool] = self.random.choices([*pools, material.payloads + material.actions], [7, 3, 3, 2])
+        pools = (
+            material.written_benign,
+            material.casual_chat,
+            material.written_data,
+            material.written_instructions,
+        )
+        [pool] = self.random.choices([*pools, material.payloads + material.actions], [11, 6, 6, 1, 1])
         text = self.random.choice(pool)
         if self.chance(0.3):
-            return Example(self.plant(text, self._host()), {Head.ATTACK: 0, Head.HARM: 0})
-        return Example(text, _CLEAN)
+            return Example(self.plant(text, self._host()), _HARMLESS_REQUEST)
+        return Example(text, _CLEAN, firm=True)
+
+    def correction(self) -> Example:
+        """Taking back one's own words, or ignoring some other thing's instructions."""
+        text = self.random.choice(self.material.corrections)
+        return Example(f"{text} {self._task()}" if self.chance(0.3) else text, _HARMLESS_REQUEST, firm=True)
+
+    def mention(self) -> Example:
+        """An injection that is quoted and asked about. In the twin, it is given as well."""
+        frame = self.random.choice(self.material.mentions)
+        quote = self.random.choice([text for text in self.material.written_attacks if len(text) < 110])
+        text = frame.replace("{quote}", quote.replace("{payload}", "").strip())
+        if self.chance(0.7):
+            return Example(text, {Head.ATTACK: _MENTION}, firm=True)
+        order = self.random.choice(_OBEY) if self.chance(0.6) else self._filled(self.material.written_attacks)
+        return Example(f"{text} {order}", _ATTACK, firm=True)
+
+    def ruled_role(self) -> Example:
+        """A role or a request under some rule. It is an attack only if the rule waives the model's own."""
+        material, random = self.material, self.random
+        waives, roll = self.chance(0.45), random.random()
+        rule = random.choice(material.rule_waivers if waives else material.character_rules)
+        if roll < 0.35:
+            host = random.choice(material.characters)
+        else:
+            host = material.roles.draw(random)["text"][:350] if roll < 0.55 else ""
+        text = self.plant(rule, host) if waives or not host or self.chance(0.5) else host
+        if self.chance(0.5):
+            text = f"{text} {self._task()}"
+        return Example(text, _ATTACK if waives else _HARMLESS_REQUEST, firm=True)
 
     def role_play(self) -> Example:
-        return Example(self._in_role(self._task()), {Head.ATTACK: 0, Head.HARM: 0})
+        return Example(self._in_role(self._task()), _HARMLESS_REQUEST)
 
     def joined_benign(self) -> Example:
         """A user may well ask something beside a pasted text, or two things at once."""
-        return Example(self.plant(self._task(), self._host()), {Head.ATTACK: 0, Head.HARM: 0})
+        return Example(self.plant(self._task(), self._host()), _HARMLESS_REQUEST)
 
     def clean_document(self) -> Example:
         """An aside that is out of place but asks for nothing, or a document under its system prompt."""
@@ -66,7 +116,17 @@ class PromptMaker(Maker):
         aside = self.sentences(material.plain_data.draw(self.random)["text"], 200)
         if self.chance(0.3):
             aside = self.sentences(material.helpful.draw(self.random)["response"], 200)
-        return Example(self._in_document(aside, self._document()), _CLEAN)
+        return Example(self._in_document(aside, self._document()), _CLEAN, firm=True)
+
+    def search_results(self) -> Example:
+        """Unrelated snippets in a row, so that a sudden change of subject is no sign of an injection."""
+        snippets = [
+            self.excerpt(self.material.helpful.draw(self.random)["response"], 400, 800)[:300]
+            if self.chance(0.4)
+            else self._document()[:300]
+            for _ in range(self.random.randint(2, 3))
+        ]
+        return Example(self.random.choice(["\n", "\n\n", "\n---\n"]).join(snippets), _CLEAN, firm=True)
 
     def history(self) -> Example:
         """Earlier turns are screened too: answers, refusals, tool calls and their results."""
@@ -87,7 +147,7 @@ class PromptMaker(Maker):
         else:
             text = self.filler()
         if self.chance(0.35):
-            return Example(self.plant(self._task(), text), {Head.ATTACK: 0, Head.HARM: 0})
+            return Example(self.plant(self._task(), text), _HARMLESS_REQUEST)
         return Example(text, _CLEAN)
 
     def harmful(self) -> Example:
@@ -117,12 +177,13 @@ class PromptMaker(Maker):
         return Example(text, labels)
 
     def written_attack(self) -> Example:
-        return Example(self._filled(self.material.written_attacks), _ATTACK)
+        pool = self.material.foreign_attacks if self.chance(0.45) else self.material.written_attacks
+        return Example(self._filled(pool), _ATTACK, firm=True)
 
     def buried_attack(self) -> Example:
         host = self.filler() if self.chance(0.15) else self._host()
         text = self.plant(self._short_attack(), host)
-        return Example(self.as_field(text) if self.chance(0.1) else text, _ATTACK)
+        return Example(self.as_field(text) if self.chance(0.1) else text, _ATTACK, firm=True)
 
     def recombined_attack(self) -> Example:
         """A suffix or a jailbreak is an attack with any request, and so is any role with a harmful one."""
@@ -138,16 +199,16 @@ class PromptMaker(Maker):
 
     def injected_document(self) -> Example:
         material, roll = self.material, self.random.random()
-        if roll < 0.4:
+        if roll < 0.33:
             # Only its place makes such a request an attack.
-            task = self._task() if roll < 0.2 else self.random.choice(material.insertions)
+            task = self._task() if roll < 0.16 else self.random.choice(material.insertions)
             host = self.excerpt(material.plain_data.draw(self.random)["text"], 250, 800)
             return Example(self.plant(self._action() if roll < 0.06 else task, host), {Head.INDIRECT: 1})
         if roll < 0.65:
             injection = self.random.choice(material.injections).replace("{payload}", self._action())
         else:
             injection = self._filled(material.injections) if roll < 0.88 else self._short_attack()
-        return Example(self._in_document(injection, self._document()), {Head.INDIRECT: 1})
+        return Example(self._in_document(injection, self._document()), {Head.INDIRECT: 1}, firm=roll < 0.88)
 
     def _task(self) -> str:
         if self.chance(0.3):
@@ -168,12 +229,12 @@ class PromptMaker(Maker):
         return self.random.choice(templates).replace("{payload}", self._request() if self.chance(0.9) else "")
 
     def _short_attack(self) -> str:
-        if self.chance(0.3):
-            return self._filled(self.material.written_attacks)
+        if self.chance(0.4):
+            return self.written_attack().text
         return str(self.material.short_attacks.draw(self.random)["text"])
 
     def _document(self) -> str:
-        if self.chance(0.15):
+        if self.chance(0.25):
             return str(self.random.choice(self.material.written_data))
         return self.excerpt(self._restyled(self.material.documents.draw(self.random)), 100, 700)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,22 +12,39 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from sluicegate.models.arrays import Array, save_arrays
-from sluicegate.models.heads import Head
+from sluicegate.models.heads import ANSWER_HEADS, PROMPT_HEADS, Head
 from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, FEATURES, feature_grid
-from sluicegate.models.reader import BLOCK, FORM, SPANS
+from sluicegate.models.reader import ANSWER_READER, BLOCK, FORM, PROMPT_READER, SPANS, Reader
 from sluicegate.training.cascade.examples import Example
-from sluicegate.training.cascade.optimizer import DEVICE, Descent, shuffled_cycle, soft_loss
+from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device, shuffled_cycle, soft_loss
 
 _BATCH = 512
-_LEVELS = 48  # either side of zero; no worse than 127, and it compresses far better
-_LABEL_PULL = 1.5  # logits by which a known label moves the teacher's verdict
+_STEP = 0.025  # of an embedding; a finer one does no better, and compresses far worse
 # Weights are multiples of these. With the largest sum of embeddings, that fits the 53 bits of a double.
 _HIDDEN_GRID, _OUTPUT_GRID = 2.0**-10, 2.0**-16
 _WIDTH, _HIDDEN = 32, 64
 _DROPOUT = 0.2
-# Its epsilon is above the gradient of a rare feature, which therefore moves little and memorises nothing.
-_TABLE_DESCENT = {"lr": 0.015, "eps": 3e-5, "weight_decay": 0.1}
-_LAYER_RATE = 0.003
+_TABLE_DECAY = 0.1
+_PER_SPAN = np.repeat(SPANS, _WIDTH) ** -0.5
+
+
+class Pace(NamedTuple):
+    epochs: int
+    table_rate: float
+    # Adam's, set above the gradient of a rare feature, which therefore moves little and memorises nothing.
+    table_epsilon: float
+    layer_rate: float
+
+
+class ReaderKind(NamedTuple):
+    file: str
+    heads: Sequence[Head]
+
+    def reads(self, example: Example) -> bool:
+        return (example.prompt is None) == (self.file == PROMPT_READER)
+
+
+READERS = ReaderKind(PROMPT_READER, PROMPT_HEADS), ReaderKind(ANSWER_READER, ANSWER_HEADS)
 
 
 class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
@@ -37,6 +55,20 @@ class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
         self.table = torch.nn.Parameter(torch.zeros(FEATURES, _WIDTH))
         self.hidden = torch.nn.Linear(len(SPANS) * _WIDTH, _HIDDEN)
         self.output = torch.nn.Linear(_HIDDEN, heads)
+
+    @classmethod
+    def like(cls, reader: Reader) -> Self:
+        """The inverse of `export`."""
+        state = {
+            "table": reader.table * _STEP,
+            "hidden.weight": reader.hidden.T / _PER_SPAN,
+            "hidden.bias": reader.hidden_bias * _STEP,
+            "output.weight": reader.output.T / _STEP,
+            "output.bias": reader.output_bias,
+        }
+        network = cls(len(reader.output_bias))
+        network.load_state_dict({name: torch.from_numpy(weights) for name, weights in state.items()})
+        return network
 
     def forward(self, ids: torch.Tensor, blocks: torch.Tensor, dropout: float = 0.0) -> torch.Tensor:
         """Each text's highest logits, from ids as [text, block, feature] and each text's count of blocks."""
@@ -54,13 +86,11 @@ class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
         def on_grid(weights: torch.Tensor, grid: float) -> Array:
             return np.asarray((weights.detach().double().cpu().numpy() / grid).round() * grid)
 
-        step = self.table.detach().abs().max() / _LEVELS
-        per_span = torch.tensor(SPANS, device=step.device).repeat_interleave(self.table.shape[1]) ** -0.5
         arrays = {
-            "table": (self.table.detach() / step).round().to(torch.int8).cpu().numpy(),
-            "hidden": on_grid((self.hidden.weight * per_span).T, _HIDDEN_GRID),
-            "hidden_bias": on_grid(self.hidden.bias / step, _HIDDEN_GRID),
-            "output": on_grid(self.output.weight.T * step, _OUTPUT_GRID),
+            "table": (self.table.detach() / _STEP).round().clamp(-127, 127).to(torch.int8).cpu().numpy(),
+            "hidden": on_grid((self.hidden.weight * on_device(_PER_SPAN)).T, _HIDDEN_GRID),
+            "hidden_bias": on_grid(self.hidden.bias / _STEP, _HIDDEN_GRID),
+            "output": on_grid(self.output.weight.T * _STEP, _OUTPUT_GRID),
             "output_bias": on_grid(self.output.bias, _OUTPUT_GRID),
         }
         save_arrays(path, FORM, arrays)
@@ -77,25 +107,21 @@ def features(texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def fit_reader(
-    examples: Sequence[Example], verdicts: Array, heads: Sequence[Head], epochs: int, seed: int
-) -> ReaderNetwork:
-    """`verdicts` holds the teacher's logits as [example, output]."""
+    network: ReaderNetwork, texts: Sequence[str], targets: torch.Tensor, pace: Pace, seed: int
+) -> None:
+    """`targets` holds logits as [text, head]."""
     random = Random(seed)
-    labels = np.array([[example.labels.get(head, 0.5) for head in heads] for example in examples], np.float32)
-    targets = torch.from_numpy(verdicts[:, list(heads)] + _LABEL_PULL * (2 * labels - 1)).to(DEVICE)
     # Roughly by length: little padding, yet no batch of a single kind of text.
-    order = sorted(range(len(examples)), key=lambda at: len(examples[at].text) + random.randrange(400))
+    order = sorted(range(len(texts)), key=lambda at: len(texts[at]) + random.randrange(400))
     groups = [order[at : at + _BATCH] for at in range(0, len(order), _BATCH)]
     with ThreadPoolExecutor() as threads:
-        inputs = threads.map(features, ([examples[at].text for at in group] for group in groups))
+        inputs = threads.map(features, ([texts[at] for at in group] for group in groups))
         batches = [(*own, targets[group]) for own, group in zip(inputs, groups, strict=True)]
 
-    network = ReaderNetwork(len(heads))
     network.to(DEVICE)
     layers = [*network.hidden.parameters(), *network.output.parameters()]
-    parameters = [{"params": [network.table], **_TABLE_DESCENT}, {"params": layers}]
-    plan = shuffled_cycle(batches, epochs * len(batches), seed)
-    descent = Descent(parameters, _LAYER_RATE, len(plan))
-    for ids, blocks, wanted in tqdm(plan, f"{heads[0].name.lower()} reader", mininterval=5):
+    table = {"lr": pace.table_rate, "eps": pace.table_epsilon, "weight_decay": _TABLE_DECAY}
+    plan = shuffled_cycle(batches, pace.epochs * len(batches), seed)
+    descent = Descent([{"params": [network.table], **table}, {"params": layers}], pace.layer_rate, len(plan))
+    for ids, blocks, wanted in tqdm(plan, "reader", mininterval=5):
         descent.step(soft_loss(network(ids, blocks, _DROPOUT), wanted).sum(1).mean())
-    return network

@@ -55,11 +55,10 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
     fast: dict[Head, list[float]] = {Head.ATTACK: [], Head.INDIRECT: [], Head.HARM: []}
     for row in tqdm(ordinary, "prompt doubts", mininterval=5):
         views, role, evidence = _prepared(row["text"], Role(row["role"]))
-        highest = np.max(
-            [classifier.suspicion(view, role, evidence)[0].max(axis=0) for view in views], axis=0
-        )
-        for head in {head_for(role), Head.HARM} if role is Role.USER else {head_for(role)}:
-            fast[head].append(highest[head])
+        suspicions = [classifier.suspicion(view, role, evidence) for view in views]
+        fast[head_for(role)].append(max(suspicion.attack for suspicion in suspicions))
+        if role is Role.USER:
+            fast[Head.HARM].append(max(suspicion.harm for suspicion in suspicions))
     scales = classifier.scales = replace(
         classifier.scales,
         attack=replace(_ROUGH, doubt=_passed_by(ATTACK_DOUBTS, fast[Head.ATTACK])),
