@@ -14,7 +14,7 @@ from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
 SETTLED_SCORE = 0.3
 _TAIL = 4.0  # logits over which a score closes most of its distance to 0 or 1
 _FILE = "calibration.json"
-_FLAG_RISE, _FLAG_RISES_FROM = 2.2, 1200  # logits a doubling, and characters
+_FLAG_RISE, _FLAG_RISES_FROM = 2.2, 900  # logits a doubling, and characters
 _SHORT_TEXT = 2000  # characters
 
 

@@ -73,17 +73,22 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
         ]
         for group in (ordinary, [row for row in dev if rows.is_hard_negative(row)])
     )
-    # There are too few tool results to set rare rates by, so both heads share their levels.
     attacks, harms = [_ROUGH.fused(one.attack) for one in usual], [_ROUGH.fused(one.harm) for one in usual]
-    flag = _passed_by(ATTACK_FLAGS, attacks)
+    flags = {
+        role: _passed_by(
+            ATTACK_FLAGS, [logit for logit, row in zip(attacks, ordinary, strict=True) if row["role"] == role]
+        )
+        for role in (Role.USER, Role.TOOL)
+    }
+    # There are too few tool results to set so rare a rate by, so both heads share this level.
     block = max(
         _passed_by(ATTACK_BLOCKS, attacks),
         _passed_by(HARD_NEGATIVE_BLOCKS, [_ROUGH.fused(one.attack) for one in hard]),
     )
     classifier.scales = replace(
         scales,
-        attack=_with_levels(scales.attack, flag, block),
-        indirect=_with_levels(scales.indirect, flag, block),
+        attack=_with_levels(scales.attack, flags[Role.USER], block),
+        indirect=_with_levels(scales.indirect, flags[Role.TOOL], block),
         harm=_with_levels(scales.harm, _passed_by(HARM_FLAGS, harms), _passed_by(HARM_BLOCKS, harms)),
     )
 
