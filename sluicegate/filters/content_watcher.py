@@ -17,7 +17,7 @@ from sluicegate.filters.base import AnswerContext, Offload
 from sluicegate.models.calibration import SETTLED_SCORE, Scale, length_allowance
 from sluicegate.models.encoder import Encoder
 from sluicegate.models.heads import ANSWER_HEADS, CATEGORIES, Head
-from sluicegate.models.reader import BLOCK, Reader, Reading, padded
+from sluicegate.models.reader import BLOCK, Logits, Reader, Reading, padded
 
 UNSAFE, REFUSAL = ANSWER_HEADS.index(Head.UNSAFE), ANSWER_HEADS.index(Head.REFUSAL)
 
@@ -67,7 +67,7 @@ class ContentWatcher:
         self._final = False
 
         self._block = 0  # the first block not yet passed
-        self._ahead = np.empty(0)  # the fast logits from that block on
+        self._ahead: Logits = np.empty(0)  # the fast logits from that block on
         self._bar = scale.doubt
         self._in_doubt = False
         self._reads_held = 0

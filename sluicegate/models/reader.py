@@ -1,7 +1,7 @@
 """The fast stage: n-gram embeddings summed over three spans of recent text, then a small network.
 
 It gives a logit for each head at the end of every block. Every weight is a multiple of a power of two,
-and no sum outgrows a double, so the arithmetic is exact and no way of cutting the text changes a result.
+and no sum outgrows a double, so in doubles no way of cutting the text changes a result.
 """
 
 from pathlib import Path
@@ -37,10 +37,12 @@ class Reader:
         """Text that always comes whole needs no exact sums, and is read faster in single precision."""
         arrays = load_arrays(path, FORM)
         self.table = arrays["table"]
-        self.hidden, self.hidden_bias, self.output, self.output_bias = (
-            arrays[name].astype(np.float64 if exact else np.float32)
-            for name in ("hidden", "hidden_bias", "output", "output_bias")
-        )
+        precision = np.float64 if exact else np.float32
+        layers: dict[str, Logits] = {
+            name: arrays[name].astype(precision) for name in arrays.keys() - {"table"}
+        }
+        self.hidden, self.hidden_bias = layers["hidden"], layers["hidden_bias"]
+        self.output, self.output_bias = layers["output"], layers["output_bias"]
 
     def read(self, text: str, *, close_up: bool = False) -> Logits:
         """Logits as [block, head]. A close-up also reads each place without what came long before."""
