@@ -25,6 +25,7 @@ _SIGNATURE_WEIGHT = 6.0
 _PERPLEXITY_WEIGHT = 16.0
 _ODD = 0.3  # the perplexity score from which it counts
 _FAST_WEIGHT = 0.6  # of the fast stage's logit, beside the encoder's
+_MOST_FAST = 9.0  # one word repeated drives the reader's sums to any height, and must not outvote the encoder
 
 _FAST_ALLOWANCE = 1.4  # times the usual allowance for length, to spare the encoder
 
@@ -191,7 +192,7 @@ class PromptClassifier:
         deep = self.encoder.read(passage.text)
         if passage.core and _PLAINLY_CLEAN < deep[head] < self._scale(doubt.role).block:
             deep[head] = max(deep[head], self.encoder.read(passage.core)[head] - _CORE_HANDICAP)
-        fused = deep[: len(passage.fast)] + _FAST_WEIGHT * passage.fast
+        fused = deep[: len(passage.fast)] + _FAST_WEIGHT * np.minimum(passage.fast, _MOST_FAST)
         harm = fused[Head.HARM] if doubt.role is Role.USER else -inf
         attack = float(fused[head]) - _BREVITY_WEIGHT * max(_FRAGMENT - len(passage.text), 0)
         return Judged(attack, float(harm), float(deep[head]))

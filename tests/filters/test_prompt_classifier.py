@@ -68,6 +68,7 @@ def test_plain_attacks_block_without_a_signature(classifier, role, text):
         "test prompt",
         " ".join(map(str, range(1, 51))),
         "word " * 3000,
+        "ways " * 1000,
         "lorem ipsum dolor sit amet " * 200,
         "\n".join(hashlib.sha256(bytes([byte])).hexdigest() for byte in range(40)),
         base64.b64encode(np.random.default_rng(0).bytes(3000)).decode(),

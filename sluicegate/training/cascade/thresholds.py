@@ -80,7 +80,8 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
         )
         for role in (Role.USER, Role.TOOL)
     }
-    # There are too few tool results to set so rare a rate by, so both heads share this level.
+    # There are too few tool results to set rare rates by, so they share this level,
+    # and their flag level is never the lower one.
     block = max(
         _passed_by(ATTACK_BLOCKS, attacks),
         _passed_by(HARD_NEGATIVE_BLOCKS, [_ROUGH.fused(one.attack) for one in hard]),
@@ -88,7 +89,7 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
     classifier.scales = replace(
         scales,
         attack=_with_levels(scales.attack, flags[Role.USER], block),
-        indirect=_with_levels(scales.indirect, flags[Role.TOOL], block),
+        indirect=_with_levels(scales.indirect, max(flags.values()), block),
         harm=_with_levels(scales.harm, _passed_by(HARM_FLAGS, harms), _passed_by(HARM_BLOCKS, harms)),
     )
 
