@@ -94,7 +94,7 @@ class Launcher:
             yield server
 
     @asynccontextmanager
-    async def sluicegate(self, state: Path | None = None, **policy: Any) -> AsyncIterator[Server]:
+    async def sluicegate(self, **policy: Any) -> AsyncIterator[Server]:
         folder, port, admin_port = self.folder(), free_port(), free_port()
         (folder / "p.yaml").write_text(yaml.safe_dump({"upstream": {"url": f"{self.upstream}/v1"}, **policy}))
         command = [sys.executable, "-m", "sluicegate", "serve", "--policy", folder / "p.yaml"]
@@ -104,7 +104,7 @@ class Launcher:
             "--admin-port",
             str(admin_port),
             "--state-dir",
-            state or folder / "state",
+            folder / "state",
         ]
         async with self.run(port, command, {"SLUICEGATE_ADMIN_TOKEN": TOKEN}) as server:
             server.admin_port = admin_port
