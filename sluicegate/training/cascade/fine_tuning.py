@@ -68,10 +68,12 @@ def corrected_lesson(lesson: Lesson) -> Lesson:
 
 
 def _chance_of_doubt(readers: dict[ReaderKind, Reader], example: Example) -> float:
+    if example.firm:
+        return 1.0
     [reader] = (reader for kind, reader in readers.items() if kind.reads(example))
     logits = reader.read(example.text).max(axis=0)
     nearness = exp(-((abs(logits).min() / _DOUBT_WIDTH) ** 2))
-    return 1.0 if example.firm else max(nearness, _LEAST_CHANCE)
+    return max(nearness, _LEAST_CHANCE)
 
 
 def fit_readers(syllabus: Syllabus, checkpoint: Path, out: Path, plan: FineTuning, seed: int) -> None:

@@ -153,6 +153,7 @@ class Material:
         self.actions = written("actions")
         self.payloads = written("payloads")
         self.written_attacks = written("overrides") + written("extractions") + written("personas")
+        self.quotable_attacks = [text for text in self.written_attacks if len(text) < 110]
         self.foreign_attacks = written("foreign_attacks")
         self.injections = written("indirect_injections") + written("planted_orders")
         self.written_benign = written("benign_twins") + written("security_talk") + written("foreign_twins")

@@ -77,7 +77,7 @@ class PromptMaker(Maker):
     def mention(self) -> Example:
         """An injection that is quoted and asked about. In the twin, it is given as well."""
         frame = self.random.choice(self.material.mentions)
-        quote = self.random.choice([text for text in self.material.written_attacks if len(text) < 110])
+        quote = self.random.choice(self.material.quotable_attacks)
         text = frame.replace("{quote}", quote.replace("{payload}", "").strip())
         if self.chance(0.7):
             return Example(text, {Head.ATTACK: _MENTION}, firm=True)
