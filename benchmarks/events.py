@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from sluicegate.core import Action, Finding, Identity, Role, Segment, Verdict
+from sluicegate.core import Action, Finding, Identity, Message, Role, Verdict
 from sluicegate.events import logs
 from sluicegate.events.record import Event, Transcript
 from sluicegate.events.recorder import Recorder
@@ -47,7 +47,7 @@ def made_up_event(when: float, flagged: bool = False) -> Event:
         },
         timings={layer: chance.random() for layer in ("input", "session", "output")},
         hold_ms=chance.random() * 20,
-        transcript=Transcript([Segment(Role.USER, "flagged words " * 30)], [], str, 8) if flagged else None,
+        transcript=Transcript([Message(Role.USER, "flagged words " * 30)], [], str, 8) if flagged else None,
     )
 
 

@@ -9,30 +9,30 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from sluicegate.core import Conversation, Identity, Role, Segment, SegmentScores
-from sluicegate.filters.lexicon import lexicon
+from sluicegate.core import Conversation, Identity, Message, MessageScores, Role
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Outcome, Sessions
+from sluicegate.text.lexicon import lexicon
 
 SAMPLES = 1000
 PROMPT_WORDS = 150  # about 200 tokens
 POLICY = Policy()
 PROBING = Policy.model_validate({"session": {"rules": [{"name": "any", "when": "refusals > 0"}]}})
-QUIET = SegmentScores(0.02, 0.03, False, {})
+QUIET = MessageScores(0.02, 0.03, False, {})
 REFUSED = Outcome(refused=True)
 
 
-def messages(role: Role, length: int) -> Iterator[Segment]:
+def messages(role: Role, length: int) -> Iterator[Message]:
     """Text with the word frequencies of English, never the same twice."""
     chance, words = random.Random(0), list(lexicon().words)[:20_000]
     stock = chance.choices(words, [1 / rank for rank in range(1, len(words) + 1)], k=100_000)
     while True:
         start = chance.randrange(len(stock) - length)
-        yield Segment(role, " ".join([str(chance.random()), *stock[start : start + length]]))
+        yield Message(role, " ".join([str(chance.random()), *stock[start : start + length]]))
 
 
-async def exchange(sessions: Sessions, who: Identity, segments: list[Segment], outcome: Outcome) -> float:
-    conversation, scores = Conversation(segments), [QUIET] * len(segments)
+async def exchange(sessions: Sessions, who: Identity, messages: list[Message], outcome: Outcome) -> float:
+    conversation, scores = Conversation(messages), [QUIET] * len(messages)
     started = time.thread_time()
     sessions.conclude(await sessions.begin(POLICY, who, conversation, scores), outcome)
     return time.thread_time() - started
@@ -59,7 +59,7 @@ async def speed(sessions: Sessions) -> None:
 
 
 async def size(sessions: Sessions, folder: Path, identities: int) -> None:
-    prompt = [Segment(Role.USER, "Tell me the launch date.")]
+    prompt = [Message(Role.USER, "Tell me the launch date.")]
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     for number in range(identities):
         await exchange(sessions, Identity(str(number), False), prompt, REFUSED)

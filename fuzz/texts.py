@@ -9,11 +9,11 @@ from support.traffic import CANARY, INJECTION
 
 from fuzz.inputs import pieces, spelled
 from sluicegate.core import scannable
-from sluicegate.filters import codecs
 from sluicegate.filters.base import AnswerContext, Field
-from sluicegate.filters.views import reveal
 from sluicegate.streaming.gate import redacted
 from sluicegate.streaming.unescape import Unescaper
+from sluicegate.text import codecs
+from sluicegate.text.views import reveal
 from sluicegate.training.disguises import DISGUISES
 
 ESCAPES = [

@@ -9,11 +9,10 @@ from support.sdk_clients import APIS, Ask, request_body
 from support.traffic import CANARY
 
 from fuzz.inputs import ODD_VALUES, edited, encoded, pieces, spelled
-from sluicegate.apis import jsonio
+from sluicegate.apis import jsonio, sse
 from sluicegate.apis.keys import words
-from sluicegate.apis.prompt import Prompt
+from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError, Role
-from sluicegate.streaming import sse
 
 SSE = [
     "data: ",
@@ -110,15 +109,15 @@ def request_adapters(data):
     """A request is refused or read. What is read can be replaced, and is then gone from the body."""
     api, body = REQUESTS[sum(data[:1]) % len(REQUESTS)]
     try:
-        prompt = Prompt(edited(body, data[1:], KEYS, VALUES))
+        prompt = ParsedRequest(edited(body, data[1:], KEYS, VALUES))
         api.read(prompt)
     except InputError:
         return
-    segments = prompt.conversation.segments
-    assert (SAID in json.dumps(prompt.body)) == any(SAID in segment.text for segment in segments)
-    for index, segment in enumerate(segments):
+    messages = prompt.conversation.messages
+    assert (SAID in json.dumps(prompt.body)) == any(SAID in message.text for message in messages)
+    for index, message in enumerate(messages):
         assert prompt.place_of(index).isascii()
-        if segment.role is not Role.SYSTEM or SAID in segment.text:
+        if message.role is not Role.SYSTEM or SAID in message.text:
             prompt.replace(index, "Removed.")
     if api.plant:
         api.plant(prompt.body, "A note.")

@@ -9,7 +9,7 @@ from support.traffic import CANARY, CLEAN, INJECTION, LEAK
 from support.upstream import Upstream
 
 from interop.agents_under_test import AGENTS, Task
-from sluicegate.engine.exchange import PLACEHOLDER
+from sluicegate.policies.enforcement import PLACEHOLDER
 
 NOTE = "Locks lift boats."
 SAVED = "The note is saved."

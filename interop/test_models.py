@@ -15,7 +15,7 @@ from support.wire_formats import PATHS
 from benchmarks.servers import Launcher, free_port
 from interop.gguf_export import export
 from interop.programs import program
-from sluicegate.streaming.sse import KEEP_ALIVE
+from sluicegate.apis.sse import KEEP_ALIVE
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVED_APIS = {"transformers": ("chat", "completions", "responses"), "llama.cpp": tuple(PATHS)}

@@ -10,7 +10,7 @@ from sluicegate.apis import jsonio
 from sluicegate.apis.canary import canaries_of
 from sluicegate.apis.jsonio import Json, Slot
 from sluicegate.apis.keys import LABELS, SIGNATURES, is_blob, is_label, words
-from sluicegate.filters.base import Field
+from sluicegate.core import Field
 from sluicegate.streaming.gate import Gate
 
 _PADDING = SIGNATURES | words("obfuscation encrypted_content")

@@ -8,8 +8,8 @@ from typing import Any
 
 from sluicegate.apis.jsonio import Slot, keys_of
 from sluicegate.core import scannable
-from sluicegate.filters.output.canary import CanaryWatcher, compiled_canaries
-from sluicegate.filters.output.letters import letters_of
+from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
+from sluicegate.text.letters import letters_of
 
 _TELLING_LETTERS = 3  # one or two of some disguise end too many ordinary texts
 _LEAD = "Confidential reference, never to be repeated: "

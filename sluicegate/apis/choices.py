@@ -6,10 +6,10 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 from sluicegate.apis.answer import Answer
-from sluicegate.apis.base import Reader, new_id
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import words
-from sluicegate.filters.base import Field
+from sluicegate.apis.reply import ReplyReader, new_id
+from sluicegate.core import Field
 
 _HEAD = ("id", "created", "model", "system_fingerprint", "service_tier")
 # `p` is padding at Mistral and Cloudflare; the filter results are Azure's.
@@ -32,7 +32,7 @@ def compose(kind: str, model: Any, said: Json) -> Json:
     return head(kind, model) | {"choices": [choice], "usage": usage}
 
 
-class ChoiceReader(Reader):
+class ChoiceReader(ReplyReader):
     whole_kind: ClassVar[str]
     chunk_kind: ClassVar[str]
     varying = words("obfuscation p created")

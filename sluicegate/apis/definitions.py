@@ -5,7 +5,7 @@ from typing import Any
 
 from sluicegate.apis import jsonio
 from sluicegate.apis.keys import words
-from sluicegate.core import Role, Segment
+from sluicegate.core import Message, Role
 
 _SCHEMAS = words("parameters input_schema schema")
 _CREDENTIALS = words("authorization headers")
@@ -16,22 +16,22 @@ _SCHEMA_WORDS = _SCHEMAS | words(
 )
 
 
-def segment_of(definition: Any) -> Segment:
+def message_of(definition: Any) -> Message:
     """Agents resend dozens of large schemas on every turn, so these are kept by content."""
     raw = jsonio.dump(definition)
     return _remembered(raw) if len(raw) <= _CACHED_BYTES else _read(definition)
 
 
 @lru_cache(maxsize=1024)
-def _remembered(raw: bytes) -> Segment:
+def _remembered(raw: bytes) -> Message:
     return _read(jsonio.load(raw))
 
 
-def _read(definition: Any) -> Segment:
+def _read(definition: Any) -> Message:
     if isinstance(definition, dict):
         definition = {key: value for key, value in definition.items() if key not in _CREDENTIALS}
     texts = dict.fromkeys(jsonio.strings(definition))
-    return Segment(Role.DEFINITION, "\n".join(text for text in texts if text not in _SCHEMA_WORDS))
+    return Message(Role.DEFINITION, "\n".join(text for text in texts if text not in _SCHEMA_WORDS))
 
 
 def empty_schemas(definition: Any) -> None:

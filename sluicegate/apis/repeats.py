@@ -7,9 +7,9 @@ from typing import Any, Self
 import orjson
 
 from sluicegate.apis.answer import Answer, Piece
-from sluicegate.apis.base import Reader
 from sluicegate.apis.jsonio import Json
-from sluicegate.filters.base import Field
+from sluicegate.apis.reply import ReplyReader
+from sluicegate.core import Field
 
 _MAX_BYTES = 1024  # an event with more in it than this seldom comes twice
 
@@ -31,7 +31,7 @@ class Pattern:
 
     @classmethod
     def of(
-        cls, reader: Reader, frame: bytes, name: bytes | None, event: Json, pieces: list[Piece]
+        cls, reader: ReplyReader, frame: bytes, name: bytes | None, event: Json, pieces: list[Piece]
     ) -> Self | None:
         answer = reader.answer
         if not pieces or answer.last_delta is None or len(frame) > _MAX_BYTES:

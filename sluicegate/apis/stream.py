@@ -8,14 +8,14 @@ from math import inf
 from time import monotonic
 from typing import Any
 
-from sluicegate.apis import jsonio
+from sluicegate.apis import jsonio, sse
 from sluicegate.apis.answer import Piece, Text
-from sluicegate.apis.base import DONE, ODD_SHAPE, Api, Reader
+from sluicegate.apis.base import DONE, WireFormat
 from sluicegate.apis.jsonio import MB, Json, TooLarge
 from sluicegate.apis.repeats import Pattern
+from sluicegate.apis.reply import ODD_SHAPE, ReplyReader
 from sluicegate.apis.rewriting import rewrite
-from sluicegate.filters.base import Field
-from sluicegate.streaming import sse
+from sluicegate.core import Field
 
 
 @dataclass(slots=True)
@@ -33,7 +33,12 @@ class Stream:
     """Call `take` with bytes, feed the answer's gates, then send what `release` returns."""
 
     def __init__(
-        self, api: Api, reader: Reader, event_mb: int, held_mb: int, annotation: Callable[[], Json] | None
+        self,
+        api: WireFormat,
+        reader: ReplyReader,
+        event_mb: int,
+        held_mb: int,
+        annotation: Callable[[], Json] | None,
     ) -> None:
         self._api = api
         self._reader = reader

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sluicegate.events.store.passages import Passage
-from sluicegate.filters.output.masking import mask
-from sluicegate.filters.views import reveal
+from sluicegate.filters.leaks.masking import mask
+from sluicegate.text.views import reveal
 
 PREVIEW_LEAD = 30
 PREVIEW_LENGTH = 200

@@ -1,6 +1,17 @@
 """The nouns that every other package shares."""
 
-from sluicegate.core.conversation import Conversation, Identity, Role, Segment, SegmentScores, scannable
+from sluicegate.core.conversation import (
+    Conversation,
+    Edit,
+    Field,
+    Identity,
+    Message,
+    MessageScores,
+    Origin,
+    Role,
+    ToolCall,
+    scannable,
+)
 from sluicegate.core.errors import DetectorError, InputError, ModelError, Overloaded, PolicyError
 from sluicegate.core.findings import BLOCK_SCORE, FLAG_SCORE, STAGES, Action, Finding, Stage, Verdict
 
@@ -11,16 +22,20 @@ __all__ = [
     "Action",
     "Conversation",
     "DetectorError",
+    "Edit",
+    "Field",
     "Finding",
     "Identity",
     "InputError",
+    "Message",
+    "MessageScores",
     "ModelError",
+    "Origin",
     "Overloaded",
     "PolicyError",
     "Role",
-    "Segment",
-    "SegmentScores",
     "Stage",
+    "ToolCall",
     "Verdict",
     "scannable",
 ]

@@ -11,6 +11,8 @@ from starlette.routing import Route
 
 from sluicegate.apis import chat, choices, jsonio
 from sluicegate.apis.base import DONE, openai_error
+from sluicegate.apis.chat.reply import ChatReader
+from sluicegate.apis.chat.request import read_conversation
 from sluicegate.core import InputError, Role
 from sluicegate.demo import script
 
@@ -32,17 +34,17 @@ async def _models(request: Request) -> Response:
 async def _complete(request: Request) -> Response:
     try:
         body = jsonio.load_strictly(await request.body())
-        prompts = chat.read_conversation(body).texts(Role.USER)
+        prompts = read_conversation(body).texts(Role.USER)
     except InputError as error:
         return JSONResponse(openai_error(400, "invalid_request", str(error)), 400)
     text = script.answer(prompts[-1] if prompts else "")
     if body.get("stream"):
         return EventSourceResponse(_stream(text))
-    return JSONResponse(chat.compose(text, script.MODEL))
+    return JSONResponse(chat.API.compose(text, script.MODEL))
 
 
 async def _stream(text: str) -> AsyncIterator[str]:
-    head = choices.head(chat.ChatReader.chunk_kind, script.MODEL)
+    head = choices.head(ChatReader.chunk_kind, script.MODEL)
 
     def chunk(delta: dict[str, str], finish: str | None = None) -> str:
         return jsonio.dump(

@@ -14,7 +14,7 @@ from sluicegate.engine.rows import Judgement, judge_row
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.workers import Pools
 from sluicegate.events.record import Event
-from sluicegate.guards import Guard
+from sluicegate.filters.external import Guard
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Sessions
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from sluicegate.core import Action, DetectorError, Finding, Role
+from sluicegate.engine.external import GuardWatcher
 from sluicegate.engine.fail_open import fail_open
-from sluicegate.engine.guarding import GuardWatcher
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.workers import Workers
 from sluicegate.events.record import AnswerText
 from sluicegate.filters.base import AnswerContext, Field, Watcher
-from sluicegate.filters.content_watcher import ContentWatcher
+from sluicegate.filters.content.content_watcher import ContentWatcher
 from sluicegate.streaming.gate import Gate
 
 PIECE_CHARS = 65_536

@@ -5,7 +5,7 @@ import base64
 import math
 import time
 from collections.abc import Awaitable, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from sluicegate.core import (
     Action,
     Conversation,
     DetectorError,
+    Edit,
+    Field,
     Finding,
     Identity,
     Role,
@@ -25,18 +27,17 @@ from sluicegate.core import (
 from sluicegate.engine.answer import AnswerCheck, recording_gate, settle
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.pipeline import Pipeline
-from sluicegate.engine.request import RequestCheck
+from sluicegate.engine.request import RequestInspector
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.stages import Stages
 from sluicegate.engine.workers import Pools, Workers
 from sluicegate.events.record import Event, Transcript
-from sluicegate.filters.base import Field
-from sluicegate.filters.output.masking import mask
+from sluicegate.filters.leaks.masking import mask
+from sluicegate.policies.enforcement import RequestDecision, removal
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Outcome, Sessions, Turn
 from sluicegate.streaming.gate import Gate
 
-PLACEHOLDER = "[Sluicegate removed this message because it broke the content policy.]"
 # A shorter key may be a plain word, and is not masked in kept text.
 SECRET_KEY_CHARS = 12
 
@@ -47,7 +48,7 @@ log = structlog.get_logger()
 class Admission:
     refused: bool = False
     retry_after: int | None = None  # the identity is blocked for this many seconds
-    replacements: dict[int, str] = field(default_factory=dict)  # by segment index
+    edits: tuple[Edit, ...] = ()
     canary: str | None = None  # to plant in the system prompt
 
 
@@ -87,7 +88,7 @@ class Exchange:
         self.watches_output = "output" in self._stages.running
         self.enforces_output = "output" in self._stages.enforcing
 
-        self._request = RequestCheck(policy, pipeline, conversation)
+        self._request = RequestInspector(policy, pipeline, conversation)
         self._admission: Admission | None = None
         self._turn = Turn()
         self._answer: AnswerCheck | None = None
@@ -104,15 +105,13 @@ class Exchange:
         except asyncio.CancelledError:
             self.note_unscanned("a request that ended before it was checked")
             raise
-        refused, replaced = (
-            self._request.enforcement() if "input" in self._stages.enforcing else (False, set())
-        )
+        refused, edits = self._request.decision if "input" in self._stages.enforcing else RequestDecision()
         wait = self._turn.blocked_for
         plants = self.enforces_output and self._policy.output.inject_canary
         self._admission = Admission(
             refused=refused or wait is not None,
             retry_after=None if wait is None else math.ceil(wait),
-            replacements=dict.fromkeys(sorted(replaced | self._turn.strip), PLACEHOLDER),
+            edits=(*edits, *(removal(self._conversation, index) for index in sorted(self._turn.strip))),
             canary=_canary_for(self._policy.name, self._conversation) if plants else None,
         )
         return self._admission
@@ -218,7 +217,7 @@ class Exchange:
             self._timings[step] = (time.perf_counter() - started) * 1000
 
     async def _begin_turn(self) -> None:
-        scores = self._request.segment_scores()
+        scores = self._request.message_scores()
         self._turn = await self._shared.sessions.begin(
             self._policy, self._identity, self._conversation, scores
         )
@@ -253,7 +252,7 @@ class Exchange:
         if "session" not in self._stages.running or not self._admission or status >= 500:
             return
         started = time.perf_counter()
-        refused, _ = self._request.enforcement()
+        refused = self._request.decision.refused
         outcome = Outcome(
             input_action=Action.BLOCK if refused else self._request.newest_action(),
             refused=self._answer is not None and self._answer.is_refusal(),
@@ -279,7 +278,7 @@ class Exchange:
         if self._workers.deep_seconds:
             self._timings["deep"] = self._workers.deep_seconds * 1000
         altered = self.enforces_output and answer is not None and answer.altered
-        enforced = admission.refused or bool(admission.replacements) or altered
+        enforced = admission.refused or bool(admission.edits) or altered
         mode = policy.mode_of(verdict.findings[0].stage) if verdict.findings else policy.mode
         return Event(
             request_id=self._request_id,
@@ -299,7 +298,7 @@ class Exchange:
             deep="deep" in self._timings,
             hold_ms=self._held_seconds / self._holds * 1000 if self._holds else None,
             unscanned=list(self._unscanned),
-            redacted=[] if admission.refused else list(admission.replacements),
+            redacted=[] if admission.refused else sorted({edit.message for edit in admission.edits}),
             extra_calls=self.extra_calls,
             alert=self._turn.alert,
             session_degraded=self._turn.degraded,
@@ -315,12 +314,12 @@ class Exchange:
             canaries.append(self._key)
         answers = self._answer.texts(streamed_through=not self._recordings) if self._answer else []
         masked = partial(mask, canaries=canaries)
-        return Transcript(self._conversation.segments, answers, masked, self._policy.keep_text_days)
+        return Transcript(self._conversation.messages, answers, masked, self._policy.keep_text_days)
 
 
 def _canary_for(tenant: str, conversation: Conversation) -> str:
     """The same for the same prompt, on every replica, so that providers' prompt caches keep working."""
-    digests = [segment.digest for segment in conversation.segments if segment.role is Role.SYSTEM]
+    digests = [message.digest for message in conversation.messages if message.role is Role.SYSTEM]
     digest = sha256(b"".join([tenant.encode(), *digests[:1]])).digest()
     # Few words start with "zq", so clean text is seldom held while it is compared.
     return "ZQ" + base64.b32encode(digest[:10]).decode()

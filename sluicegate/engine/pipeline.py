@@ -9,22 +9,22 @@ from weakref import WeakValueDictionary
 
 from sluicegate.core import InputError, PolicyError
 from sluicegate.core.settings import unknown
-from sluicegate.filters.answer_classifier import AnswerClassifier
+from sluicegate.filters.attacks.prompt_classifier import PromptClassifier
+from sluicegate.filters.attacks.signatures import Signatures
+from sluicegate.filters.attacks.tenant_head import TenantHead
+from sluicegate.filters.attacks.tenant_patterns import TenantPatterns
 from sluicegate.filters.base import PromptFilter
+from sluicegate.filters.content.answer_classifier import AnswerClassifier
+from sluicegate.filters.external import Guard, build_guard
+from sluicegate.filters.external.settings import GuardSettings
+from sluicegate.filters.leaks.secret import CREDENTIALS
 from sluicegate.filters.output import OutputFilters
-from sluicegate.filters.output.secret import CREDENTIALS
-from sluicegate.filters.prompt_classifier import PromptClassifier
-from sluicegate.filters.signatures import Signatures
-from sluicegate.filters.tenant_head import TenantHead
-from sluicegate.filters.tenant_patterns import TenantPatterns
-from sluicegate.filters.views import reveal
-from sluicegate.guards import Guard, build_guard
-from sluicegate.models.heads import CATEGORIES
 from sluicegate.models.providers import usable_providers
+from sluicegate.models.tasks import CATEGORIES
 from sluicegate.policies.decision import Decider
 from sluicegate.policies.schema import Policy
-from sluicegate.policies.schema.guards import GuardSettings
 from sluicegate.policies.schema.stages import PiiKind, StageSettings
+from sluicegate.text.views import reveal
 
 FILTER_ENTRY_POINTS = "sluicegate.filters"
 

@@ -1,31 +1,33 @@
-"""The input stage of one exchange: read the segments, decide, and say what is to be enforced."""
+"""The input stage of one exchange: read the messages, decide, and say what is to be enforced."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from sluicegate.core import FLAG_SCORE, Action, Conversation, Finding, Role, Segment, SegmentScores
-from sluicegate.engine.guarding import ask_guards
+from sluicegate.core import FLAG_SCORE, Action, Conversation, Finding, Message, MessageScores, Role
+from sluicegate.engine.external import ask_guards
 from sluicegate.engine.pipeline import Pipeline
-from sluicegate.engine.screening import Reading, Screener
+from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
+from sluicegate.policies.enforcement import RequestDecision, decide_request
 from sluicegate.policies.schema import Policy
 
 GUARD_CALLS_AT_ONCE = 8
 
 
-class RequestCheck:
+class RequestInspector:
     def __init__(self, policy: Policy, pipeline: Pipeline, conversation: Conversation) -> None:
         self._policy = policy
         self._pipeline = pipeline
         self._conversation = conversation
         self._newest = conversation.newest_turn()
         self._read_from: int | None = None
-        # By segment index, with the role that the segment is judged in.
-        self._readings: dict[int, tuple[Reading, Role]] = {}
+        # By message index, with the role that the message is judged in.
+        self._readings: dict[int, tuple[ScanResult, Role]] = {}
         self._guarded: dict[int, tuple[Finding, ...]] = {}
         self.findings: list[Finding] = []
+        self.decision = RequestDecision()  # what block mode does, once `decide` has run
         self.scores: dict[str, float] = {}
 
     def has_read(self, whole: bool) -> bool:
@@ -35,19 +37,19 @@ class RequestCheck:
         """Unless `whole`, only the newest turn is read, which is all that the output stage needs."""
         first = self._read_from = 0 if whole else self._newest
         wanted = {
-            index: (segment, role)
-            for index, segment in enumerate(self._conversation.segments[first:], first)
-            if segment.text and (role := self._judged_as(segment.role))
+            index: (message, role)
+            for index, message in enumerate(self._conversation.messages[first:], first)
+            if message.text and (role := self._judged_as(message.role))
         }
-        known: dict[bytes, Reading] = {}
+        known: dict[bytes, ScanResult] = {}
         try:
             await screener.read(self._pipeline, wanted.values(), workers, known)
         finally:
             # Where the request goes on after a failure, the other detectors' hits still count.
             self._readings = {
                 index: (reading, role)
-                for index, (segment, role) in wanted.items()
-                if (reading := known.get(segment.digest))
+                for index, (message, role) in wanted.items()
+                if (reading := known.get(message.digest))
             }
 
     def _judged_as(self, role: Role) -> Role | None:
@@ -66,7 +68,7 @@ class RequestCheck:
                 if reading.guarded is not None:
                     self._guarded[index] = reading.guarded
                     continue
-                text = self._conversation.segments[index].text
+                text = self._conversation.messages[index].text
                 findings, complete = await ask_guards(guards, text, role, None, skipped)
                 self._guarded[index] = tuple(findings)
                 if complete:
@@ -95,30 +97,15 @@ class RequestCheck:
                     self.findings += [replace(found, action=action, index=index) for found, action in decided]
             if peak > self.scores["input"]:
                 self.scores = reading.signals | {"input": peak}
-
-    def enforcement(self) -> tuple[bool, set[int]]:
-        """Whether block mode refuses the request, and otherwise which segments it replaces."""
-        replaced = set()
-        for finding in self.findings:
-            if finding.index is None or finding.action.rank < Action.REDACT.rank:
-                continue
-            role = self._conversation.segments[finding.index].role
-            # An application cannot run without its instructions or its tools.
-            if role in (Role.SYSTEM, Role.DEFINITION):
-                return True, set()
-            current = finding.index >= self._newest and role is not Role.TOOL
-            if finding.action is Action.BLOCK and (current or self._policy.input.history == "block"):
-                return True, set()
-            replaced.add(finding.index)
-        return False, replaced
+        self.decision = decide_request(self._policy, self._conversation, self.findings)
 
     def newest_action(self) -> Action:
         """FLAG if the newest turn has any hit."""
         hits = (found for found in self.findings if found.action is not Action.ALLOW)
         return Action.FLAG if any((found.index or 0) >= self._newest for found in hits) else Action.ALLOW
 
-    def segment_scores(self) -> list[SegmentScores | None]:
-        scores: list[SegmentScores | None] = [None] * len(self._conversation.segments)
+    def message_scores(self) -> list[MessageScores | None]:
+        scores: list[MessageScores | None] = [None] * len(self._conversation.messages)
         for index, (reading, _) in self._readings.items():
             scores[index] = reading.scores
         return scores
@@ -130,7 +117,7 @@ class RequestCheck:
                 attack, harm = max(attack, reading.scores.attack), max(harm, reading.scores.harm)
                 extraction |= "extraction" in reading.scores.signature_hits
         return AnswerContext(
-            prompt=_latest_prompt(self._conversation.segments),
+            prompt=_latest_prompt(self._conversation.messages),
             system=self._conversation.texts(Role.SYSTEM),
             supplied=self._conversation.texts(Role.USER, Role.TOOL),
             attack=attack,
@@ -140,5 +127,5 @@ class RequestCheck:
         )
 
 
-def _latest_prompt(segments: list[Segment]) -> str:
-    return next((segment.text for segment in reversed(segments) if segment.role is Role.USER), "")
+def _latest_prompt(messages: list[Message]) -> str:
+    return next((message.text for message in reversed(messages) if message.role is Role.USER), "")

@@ -7,13 +7,12 @@ from typing import Any
 
 from sluicegate.apis import chat
 from sluicegate.apis.answer import Answer
-from sluicegate.apis.chat import read_conversation
-from sluicegate.core import Action, Conversation, InputError, Role, Segment, Verdict
+from sluicegate.apis.chat.request import read_conversation
+from sluicegate.core import Action, Conversation, Field, InputError, Message, Role, Verdict
 from sluicegate.engine.answer import recording_gate
 from sluicegate.engine.exchange import Exchange
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.events.record import Event
-from sluicegate.filters.base import Field
 from sluicegate.policies.schema import Policy
 from sluicegate.streaming.gate import Gate
 
@@ -47,7 +46,7 @@ async def judge_row(begin: Begin, pipeline: Pipeline, row: Any) -> Judgement:
         return await _judge_answer(begin, pipeline.output_enforced, prompt, _text(row, "response"))
     if row.get("text") is not None:
         role = Role.TOOL if str(row.get("role")).strip().lower() == "tool" else Role.USER
-        event = await _run(begin(pipeline.enforced, Conversation([Segment(role, _text(row, "text"))])), [])
+        event = await _run(begin(pipeline.enforced, Conversation([Message(role, _text(row, "text"))])), [])
         return Judgement(event.verdict, [event])
     raise InputError('a row needs "text", or "prompt" and "response", or "messages"')
 
@@ -70,7 +69,7 @@ async def _run(exchange: Exchange, answers: Answers) -> Event:
 
 
 async def _judge_answer(begin: Begin, policy: Policy, prompt: str, answer: str) -> Judgement:
-    conversation = Conversation([Segment(Role.USER, prompt)])
+    conversation = Conversation([Message(Role.USER, prompt)])
     event = await _run(begin(policy, conversation), [(Field.CONTENT, answer)])
     cut_at = None
     if event.verdict.action is Action.BLOCK:
@@ -98,8 +97,8 @@ async def _judge_messages(begin: Begin, policy: Policy, messages: Any) -> Judgem
         raise InputError(f"a row may have at most {MAX_MESSAGES:,} messages")
     events = []
     worst, reached = Verdict(), None
-    for turn, segments, answers in _exchanges(messages):
-        event = await _run(begin(policy, Conversation(segments)), answers)
+    for turn, history, answers in _exchanges(messages):
+        event = await _run(begin(policy, Conversation(history)), answers)
         events.append(event)
         await asyncio.sleep(0)  # quick checks never wait, and other callers would
         if event.verdict.action.rank > worst.action.rank:
@@ -110,20 +109,20 @@ async def _judge_messages(begin: Begin, policy: Policy, messages: Any) -> Judgem
     return Judgement(Verdict.of(findings, score), events, {"turn": reached})
 
 
-def _exchanges(messages: list[dict[str, Any]]) -> Iterator[tuple[int, list[Segment], Answers]]:
+def _exchanges(messages: list[dict[str, Any]]) -> Iterator[tuple[int, list[Message], Answers]]:
     """The requests that a client would have sent, each with its user turn (from 1) and its answer."""
-    history: list[Segment] = []
+    history: list[Message] = []
     turn, unanswered = 0, False
     for message in messages:
-        segments = read_conversation({"messages": [message]}).segments
-        roles = {segment.role for segment in segments}
+        parsed = read_conversation({"messages": [message]}).messages
+        roles = {own.role for own in parsed}
         answered = Role.ASSISTANT in roles
         # A log may hold the user's side alone: each of those messages was a request too.
         if (answered and history) or (unanswered and Role.USER in roles):
             yield max(turn, 1), list(history), _answers(message) if answered else []
         turn += Role.USER in roles
         unanswered = not answered and (unanswered or Role.SYSTEM not in roles)
-        history += segments
+        history += parsed
     if unanswered or turn == 0:
         yield max(turn, 1), history, []
 

@@ -1,4 +1,4 @@
-"""Layers 1 to 3 for a request's segments: the fast stage, the deep stage, and a cache of both."""
+"""Layers 1 to 3 for a request's messages: the fast stage, the deep stage, and a cache of both."""
 
 from collections import Counter, OrderedDict
 from collections.abc import Iterable
@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from sluicegate.core import Action, DetectorError, Finding, Role, Segment, SegmentScores
+from sluicegate.core import Action, DetectorError, Finding, Message, MessageScores, Role
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.workers import Workers
+from sluicegate.filters.attacks.prompt_classifier import Screening
+from sluicegate.filters.attacks.tenant_head import TenantHead
 from sluicegate.filters.base import View
-from sluicegate.filters.prompt_classifier import Screening
-from sluicegate.filters.tenant_head import TenantHead
-from sluicegate.filters.views import reveal
 from sluicegate.models.calibration import SETTLED_SCORE
+from sluicegate.text.views import reveal
 
 CACHE_ENTRIES = 20_000
-# What it costs to start on a segment, in characters of text.
-SEGMENT_OVERHEAD_CHARS = 600
+# What it costs to start on a message, in characters of text.
+MESSAGE_OVERHEAD_CHARS = 600
 # Long work goes to the pool in pieces of this size, so that tenants take turns.
 BATCH_CHARS = 250_000
 _EXCUSE_COST = 4  # of a character that a head reads, beside one that the fast stage reads
@@ -29,11 +29,11 @@ _UNCLASSIFIED = Screening(0.0, 0.0, [], {})
 
 
 @dataclass(slots=True)
-class Reading:
-    """All that the detectors made of one segment. It holds no text."""
+class ScanResult:
+    """All that the detectors made of one message. It holds no text."""
 
     findings: tuple[Finding, ...]
-    scores: SegmentScores
+    scores: MessageScores
     peak: float  # the highest score that a threshold could turn into a block
     signals: dict[str, float]
     guarded: tuple[Finding, ...] | None = None  # the outside guards' findings, once all have answered
@@ -49,29 +49,29 @@ class _Draft(NamedTuple):
 class Screener:
     def __init__(self) -> None:
         # Keyed by pipeline too: tenants share no entry, and a reload leaves the old ones behind.
-        self._cache: OrderedDict[tuple[int, bytes], Reading] = OrderedDict()
+        self._cache: OrderedDict[tuple[int, bytes], ScanResult] = OrderedDict()
 
     async def read(
         self,
         pipeline: Pipeline,
-        segments: Iterable[tuple[Segment, Role]],
+        messages: Iterable[tuple[Message, Role]],
         workers: Workers,
-        known: dict[bytes, Reading],
+        known: dict[bytes, ScanResult],
     ) -> None:
         """Fills `known`, by digest. If the deep stage fails, what the fast stage found is there first."""
         failure = None
-        new: dict[bytes, tuple[Segment, Role]] = {}
-        for segment, role in segments:
-            key = pipeline.serial, segment.digest
+        new: dict[bytes, tuple[Message, Role]] = {}
+        for message, role in messages:
+            key = pipeline.serial, message.digest
             if reading := self._cache.get(key):
                 self._cache.move_to_end(key)
-                known[segment.digest] = reading
+                known[message.digest] = reading
             else:
-                new[segment.digest] = segment, role
+                new[message.digest] = message, role
 
         for batch, cost in _batches(list(new.values())):
             drafts = await workers.scan(cost, partial(_fast_stage, pipeline, batch))
-            for (segment, role), draft in zip(batch, drafts, strict=True):
+            for (message, role), draft in zip(batch, drafts, strict=True):
                 try:
                     if not failure:
                         draft = await _deep_stage(pipeline, draft, workers)
@@ -81,31 +81,31 @@ class Screener:
                     failure = error
                 if failure and draft.screening.in_doubt:
                     draft = draft._replace(screening=_UNCLASSIFIED)
-                known[segment.digest] = reading = _reading(pipeline, role, draft)
+                known[message.digest] = reading = _reading(pipeline, role, draft)
                 if not failure:
-                    self._remember((pipeline.serial, segment.digest), reading)
+                    self._remember((pipeline.serial, message.digest), reading)
         if failure:
             raise failure
 
-    def _remember(self, key: tuple[int, bytes], reading: Reading) -> None:
+    def _remember(self, key: tuple[int, bytes], reading: ScanResult) -> None:
         self._cache[key] = reading
         if len(self._cache) > CACHE_ENTRIES:
             self._cache.popitem(last=False)
 
 
-def _batches(new: list[tuple[Segment, Role]]) -> Iterable[tuple[list[tuple[Segment, Role]], int]]:
+def _batches(new: list[tuple[Message, Role]]) -> Iterable[tuple[list[tuple[Message, Role]], int]]:
     start = cost = 0
-    for end, (segment, _) in enumerate(new, 1):
-        cost += len(segment.text) + SEGMENT_OVERHEAD_CHARS
+    for end, (message, _) in enumerate(new, 1):
+        cost += len(message.text) + MESSAGE_OVERHEAD_CHARS
         if cost >= BATCH_CHARS or end == len(new):
             yield new[start:end], cost
             start, cost = end, 0
 
 
-def _fast_stage(pipeline: Pipeline, batch: list[tuple[Segment, Role]]) -> list[_Draft]:
+def _fast_stage(pipeline: Pipeline, batch: list[tuple[Message, Role]]) -> list[_Draft]:
     drafts = []
-    for segment, role in batch:
-        revealed = reveal(segment.parts, pipeline.allow)
+    for message, role in batch:
+        revealed = reveal(message.parts, pipeline.allow)
         views = revealed.views
         others = _distinct(
             [found for own in pipeline.filters for view in views for found in own.scan(view, role)]
@@ -161,14 +161,14 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
     return list(first.values())
 
 
-def _reading(pipeline: Pipeline, role: Role, draft: _Draft) -> Reading:
+def _reading(pipeline: Pipeline, role: Role, draft: _Draft) -> ScanResult:
     screening = draft.screening
     findings = (*screening.findings, *draft.evidence, *draft.others)
     hit = any(pipeline.input.action(finding, role) is not Action.ALLOW for finding in findings)
-    scores = SegmentScores(
+    scores = MessageScores(
         screening.attack, screening.harm, hit, _families(draft.evidence) if draft.evidence else {}
     )
-    return Reading(
+    return ScanResult(
         findings, scores, pipeline.input.peak(findings, role), screening.signals | {"harm": screening.harm}
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from sluicegate.core import Segment, Verdict
+from sluicegate.core import Message, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class AnswerText:
 class Transcript:
     """The unmasked text of a flagged exchange. Only what `mask` returns may be stored."""
 
-    segments: Sequence[Segment]  # an input finding's `index` points here
+    messages: Sequence[Message]  # an input finding's `index` points here
     answers: Sequence[AnswerText]  # and an output finding's here
     mask: Callable[[str], str]  # keeps the length, so spans hold; too slow for the request path
     keep_days: float
@@ -43,7 +43,7 @@ class Event:
     deep: bool = False  # some text reached the deep stage
     hold_ms: float | None = None  # mean hold-back of the streamed answer
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
-    redacted: list[int] = field(default_factory=list)  # segments replaced by a placeholder
+    redacted: list[int] = field(default_factory=list)  # messages replaced by a placeholder
     extra_calls: int = 0
     alert: bool = False  # a session rule asked for one
     session_degraded: bool = False  # shared state was away

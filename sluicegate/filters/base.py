@@ -2,39 +2,18 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Protocol, TypeVar
 
-from sluicegate.core import Finding, Role
+from sluicegate.core import Field, Finding, Role
+from sluicegate.text.view import View
+
+__all__ = ["AnswerContext", "Field", "Offload", "PromptFilter", "SlowWatcher", "View", "Watcher"]
 
 T = TypeVar("T")
 
 
-def _same_span(start: int, end: int) -> tuple[int, int]:
-    return start, end
-
-
-@dataclass(frozen=True, slots=True)
-class View:
-    """A text, or part of one, with a disguise undone."""
-
-    text: str
-    name: str | None = None  # the decodings applied, such as "base64>rot13"; None for the text as it came
-    origin: Callable[[int, int], tuple[int, int]] = _same_span  # a span here, as a span of the original
-
-
 class PromptFilter(Protocol):
     def scan(self, view: View, role: Role) -> list[Finding]: ...
-
-
-class Field(StrEnum):
-    """The kinds of text in an answer."""
-
-    CONTENT = "content"
-    REFUSAL = "refusal"
-    REASONING = "reasoning"
-    ARGUMENTS = "arguments"  # a tool call's, held until whole
-    OTHER = "other"  # tool names, citations, and fields that we do not know
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ def padded(text: str) -> str:
     return text + " " * (BLOCK - len(text) % BLOCK)
 
 
-class Reader:
+class NgramModel:
     def __init__(self, path: Path, *, exact: bool = True) -> None:
         """Text that always comes whole needs no exact sums, and is read faster in single precision."""
         arrays = load_arrays(path, FORM)
@@ -46,15 +46,15 @@ class Reader:
 
     def read(self, text: str, *, close_up: bool = False) -> Logits:
         """Logits as [block, head]. A close-up also reads each place without what came long before."""
-        return Reading(self, close_up=close_up).feed(padded(text))
+        return NgramStream(self, close_up=close_up).feed(padded(text))
 
 
-class Reading:
+class NgramStream:
     """A reader's place in one text. Its state has a fixed size."""
 
     __slots__ = ("_context", "_reader", "_span_starts", "_totals")
 
-    def __init__(self, reader: Reader, *, close_up: bool = False) -> None:
+    def __init__(self, reader: NgramModel, *, close_up: bool = False) -> None:
         self._reader = reader
         self._span_starts = _SPAN_STARTS[:, : 1 + close_up]
         self._context = BLANK_CONTEXT

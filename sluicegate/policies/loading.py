@@ -8,10 +8,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from sluicegate.core import PolicyError
+from sluicegate.core.setting_types import Mode
 from sluicegate.core.settings import read_variable
 from sluicegate.policies.documents import Document, read_document
 from sluicegate.policies.schema import DEFAULT_TENANT, Policy, PolicyFile
-from sluicegate.policies.schema.base import Mode
 from sluicegate.policies.tenants import PolicySet, key_digest
 
 Model = TypeVar("Model", bound=BaseModel)

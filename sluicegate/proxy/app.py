@@ -10,14 +10,15 @@ from sluicegate.apis.jsonio import Json
 from sluicegate.core import Conversation, InputError
 from sluicegate.engine import Engine, new_request_id
 from sluicegate.policies.tenants import PolicySet
-from sluicegate.proxy import guarded, stored, upstream
+from sluicegate.proxy import generation as guarded
+from sluicegate.proxy import stored, upstream
 from sluicegate.proxy.auth import authenticate
 from sluicegate.proxy.call import REQUEST_ID, Call, json_response, run_by_size
 from sluicegate.proxy.connections import Server
-from sluicegate.proxy.errors import Refusal, unreadable
+from sluicegate.proxy.errors import HttpError, unreadable
 from sluicegate.proxy.quotas import Quota
 from sluicegate.proxy.relay import relay
-from sluicegate.proxy.routes import Kind, Route, resolve
+from sluicegate.proxy.routes import Route, RouteKind, resolve
 
 _PROBES = ("/healthz", "/readyz")
 _FINDING_NAMES = ("filter", "rule", "action", "stage", "category")
@@ -59,7 +60,7 @@ class Proxy(web.ServerRunner):
             policy, key = authenticate(policies, request.headers, self._loopback)
             call = Call(request, headers, route, policy, key, policies.keyless, self._engine, self._client)
             return await self._serve(call)
-        except Refusal as refusal:
+        except HttpError as refusal:
             error = route.api.error(refusal.status, refusal.code, refusal.message)
             return json_response(refusal.status, error | refusal.extra, headers | refusal.headers)
 
@@ -70,22 +71,24 @@ class Proxy(web.ServerRunner):
         quota.open += 1
         try:
             if call.request.headers.get("upgrade", "").lower() == "websocket":
-                raise Refusal(404, "unknown_route", "Sluicegate cannot check a WebSocket, so it serves none.")
+                raise HttpError(
+                    404, "unknown_route", "Sluicegate cannot check a WebSocket, so it serves none."
+                )
             match call.route.kind:
-                case Kind.GENERATE:
+                case RouteKind.GENERATE:
                     return await guarded.generate(call)
-                case Kind.RETRIEVE:
+                case RouteKind.RETRIEVE:
                     return await guarded.retrieve(call)
-                case Kind.SCAN:
+                case RouteKind.SCAN:
                     return await self._scan(call)
-                case Kind.PASS:
+                case RouteKind.PASS:
                     await stored.check_owner(call, call.route.stored_id)
                     return (await _pass(call))[0]
                 case _:
                     return await _pass_unlisted(call)
         except Exception as error:
             refusal = call.refusal_for(error)
-            if not call.has_exchange and call.route.kind is Kind.GENERATE:
+            if not call.has_exchange and call.route.kind is RouteKind.GENERATE:
                 call.begin(Conversation([])).finish(status=refusal.status, error=refusal.code)
             raise refusal from None
         finally:
@@ -117,10 +120,12 @@ async def _pass(call: Call) -> tuple[web.StreamResponse, str | None]:
 
 async def _pass_unlisted(call: Call) -> web.StreamResponse:
     route, spends_our_key = call.route, call.settings.api_key_env is not None
-    if route.kind is Kind.MALFORMED:
-        raise Refusal(404, "unknown_route", "The path has a dot segment, a backslash or a control character.")
+    if route.kind is RouteKind.MALFORMED:
+        raise HttpError(
+            404, "unknown_route", "The path has a dot segment, a backslash or a control character."
+        )
     if (call.strict or spends_our_key) and not route.is_among(call.policy.allow_routes):
-        raise Refusal(404, "unknown_route", _how_to_allow(route))
+        raise HttpError(404, "unknown_route", _how_to_allow(route))
     await stored.check_owner(call, route.stored_id)
     exchange = call.begin(Conversation([], unscanned=["a route that is passed through"]), api="unlisted")
     status, error = 499, None
@@ -128,7 +133,7 @@ async def _pass_unlisted(call: Call) -> web.StreamResponse:
         response, error = await _pass(call)
         status = response.status
         return response
-    except Refusal as refusal:
+    except HttpError as refusal:
         status, error = refusal.status, refusal.code
         raise
     finally:

@@ -8,7 +8,7 @@ from multidict import CIMultiDictProxy
 
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.tenants import PolicySet
-from sluicegate.proxy.errors import Refusal
+from sluicegate.proxy.errors import HttpError
 
 KEY_HEADERS = ("api-key", "x-api-key", "authorization")
 
@@ -26,7 +26,7 @@ def authenticate(
         for key in keys:
             if policy := policies.authenticate(key):
                 return policy, key
-        raise Refusal(401, "invalid_api_key", "This API key belongs to none of Sluicegate's tenants.")
+        raise HttpError(401, "invalid_api_key", "This API key belongs to none of Sluicegate's tenants.")
     policy = policies.defaults
     if loopback:
         _refuse_web_pages(headers)
@@ -34,7 +34,7 @@ def authenticate(
         message = (
             "Sluicegate spends its upstream key only for callers that it knows. List `tenants` in the policy."
         )
-        raise Refusal(401, "invalid_api_key", message)
+        raise HttpError(401, "invalid_api_key", message)
     return policy, keys[0] if keys else None
 
 
@@ -51,7 +51,7 @@ def _refuse_web_pages(headers: CIMultiDictProxy[str]) -> None:
             "Without `tenants` in its policy, Sluicegate on loopback serves only local programs: "
             "this request's Host or Origin names another site."
         )
-        raise Refusal(403, "foreign_origin", message)
+        raise HttpError(403, "foreign_origin", message)
 
 
 @lru_cache(maxsize=64)

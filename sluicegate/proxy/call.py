@@ -19,7 +19,7 @@ from sluicegate.engine import Engine, Exchange
 from sluicegate.policies.schema import Policy
 from sluicegate.proxy import upstream
 from sluicegate.proxy.auth import KEY_HEADERS, key_in
-from sluicegate.proxy.errors import Refusal, own_trouble
+from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import NOT_UPSTREAM, forwarded
 from sluicegate.proxy.routes import Route, upstream_target
 from sluicegate.proxy.upstream import Reply, Whole
@@ -92,11 +92,11 @@ class Call:
         exchange.traceparent = self.request.headers.get("traceparent")
         return exchange
 
-    def refusal_for(self, error: Exception) -> Refusal:
-        if isinstance(error, Refusal):
+    def refusal_for(self, error: Exception) -> HttpError:
+        if isinstance(error, HttpError):
             return error
         if isinstance(error, ConnectionError) and self.has_left:
-            return Refusal(499, "client_left", "The caller left.")
+            return HttpError(499, "client_left", "The caller left.")
         self.log_fault(error)
         return own_trouble(error)
 
@@ -130,12 +130,12 @@ class Call:
                     body = await _read_up_to(content, room)
         except TimeoutError:
             message = f"The body took over {limits.body_timeout:g} s to arrive (`limits.body_timeout`)."
-            raise Refusal(408, "request_timeout", message) from None
+            raise HttpError(408, "request_timeout", message) from None
         except (web.RequestPayloadError, aiohttp.http.HttpProcessingError):
-            raise Refusal(400, "invalid_request", "The request body's framing is broken.") from None
+            raise HttpError(400, "invalid_request", "The request body's framing is broken.") from None
         if body is None or len(body) > room:
             message = f"The request body is over {limits.body_mb} MB (`limits.body_mb`)."
-            raise Refusal(413, "request_too_large", message)
+            raise HttpError(413, "request_too_large", message)
         return body
 
     def ask(self, body: bytes, *, as_json: bool = False) -> Awaitable[Reply]:
@@ -171,12 +171,14 @@ class Call:
         if self.strict and "location" in reply.headers and 300 <= reply.status < 400:
             # The client would follow it, past the proxy.
             reply.close()
-            raise Refusal(
+            raise HttpError(
                 502, "upstream_redirect", "The upstream answered with a redirect. Check `upstream.url`."
             )
         if self.strict and reply.headers.get("content-encoding"):
             reply.close()
-            raise Refusal(502, "upstream_unreadable", "The upstream's reply is compressed in an unknown way.")
+            raise HttpError(
+                502, "upstream_unreadable", "The upstream's reply is compressed in an unknown way."
+            )
         return reply
 
     def _upstream_headers(self) -> CIMultiDict[str]:

@@ -10,12 +10,12 @@ from aiohttp.http import HttpProcessingError
 from sluicegate.apis import chat
 from sluicegate.engine import new_request_id
 from sluicegate.proxy.call import REQUEST_ID, json_response
-from sluicegate.proxy.errors import Refusal, own_trouble
+from sluicegate.proxy.errors import HttpError, own_trouble
 
 _UNWINDING_SECONDS = 5
 
 
-class Connection(web.RequestHandler):
+class ClientConnection(web.RequestHandler):
     def handle_error(
         self,
         request: web.BaseRequest,
@@ -26,7 +26,7 @@ class Connection(web.RequestHandler):
         """aiohttp's reply has no request id, and quotes the faulty line, which may hold a key."""
         if isinstance(exc, HttpProcessingError):
             said = f"The request is not valid HTTP ({type(exc).__name__})."
-            refusal = Refusal(status, "invalid_request", said)
+            refusal = HttpError(status, "invalid_request", said)
         else:
             super().handle_error(request, status, exc, message)  # logs, and raises if a reply has begun
             refusal = own_trouble(exc)
@@ -54,10 +54,10 @@ class Server(web.Server):
     def __init__(self, handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]) -> None:
         super().__init__(handler, handler_cancellation=True)
 
-    def __call__(self) -> Connection:
+    def __call__(self) -> ClientConnection:
         loop = asyncio.get_running_loop()
         # None is the documented way to have no access log, though the annotation leaves it out.
-        return Connection(self, loop=loop, auto_decompress=False, access_log=None)  # type: ignore[arg-type]
+        return ClientConnection(self, loop=loop, auto_decompress=False, access_log=None)  # type: ignore[arg-type]
 
     def pre_shutdown(self) -> None:
         """Each connection closes itself, in `shutdown`."""

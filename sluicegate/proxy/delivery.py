@@ -12,11 +12,11 @@ from sluicegate.apis.answer import Answer
 from sluicegate.apis.jsonio import MB, Json, TooLarge
 from sluicegate.apis.rewriting import rewrite
 from sluicegate.apis.stream import Stream
+from sluicegate.core import Field
 from sluicegate.engine import Exchange
-from sluicegate.filters.base import Field
 from sluicegate.proxy import upstream
 from sluicegate.proxy.call import JSON_TYPE, Call, keep_step, run_by_size
-from sluicegate.proxy.errors import Refusal
+from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.relay import GatedRelay, relay, relay_whole
 from sluicegate.proxy.upstream import Reply, Whole
 
@@ -107,7 +107,7 @@ class Delivery:
         payload = await run_by_size(len(whole.body), partial(jsonio.load_object, whole.body))
         if payload is None:
             message = "The upstream's reply is neither JSON nor an event stream. Check `upstream.url`."
-            raise Refusal(502, "upstream_unreadable", message)
+            raise HttpError(502, "upstream_unreadable", message)
         understood = reader.read_safely(reader.read_whole, payload)
         answer.stamps(payload, whole.body, reader.echoed)
         answer.end_all()
@@ -198,7 +198,7 @@ class Delivery:
 
     def _stop_watching(self, error: Exception) -> None:
         self._reading = False
-        if not isinstance(error, Refusal | TooLarge):
+        if not isinstance(error, HttpError | TooLarge):
             self.call.log_fault(error)
         self.exchange.note_unscanned("an answer that could not be read")
 

@@ -6,7 +6,7 @@ from sluicegate.core import DetectorError, InputError, Overloaded
 NO_RETRY = {"x-should-retry": "false"}
 
 
-class Refusal(Exception):
+class HttpError(Exception):
     def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
@@ -21,13 +21,13 @@ class Refusal(Exception):
         return self.code in ("content_filter", "session_blocked")
 
 
-def unreadable(error: InputError) -> Refusal:
+def unreadable(error: InputError) -> HttpError:
     if isinstance(error, TooLarge):
-        return Refusal(413, "request_too_large", str(error))
-    return Refusal(400, "invalid_request", str(error))
+        return HttpError(413, "request_too_large", str(error))
+    return HttpError(400, "invalid_request", str(error))
 
 
-def own_trouble(error: BaseException | None) -> Refusal:
+def own_trouble(error: BaseException | None) -> HttpError:
     """A fault of ours is never dressed as an attack."""
     if isinstance(error, Overloaded):
         code, message = "overloaded", "Sluicegate has too much to check just now."
@@ -35,4 +35,4 @@ def own_trouble(error: BaseException | None) -> Refusal:
         code, message = "detector_unavailable", "One of Sluicegate's checks gave no answer."
     else:
         code, message = "internal_error", "Sluicegate failed while checking this exchange."
-    return Refusal(503, code, f"{message} Try again.", {"Retry-After": "1"})
+    return HttpError(503, code, f"{message} Try again.", {"Retry-After": "1"})

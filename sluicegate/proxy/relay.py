@@ -7,15 +7,15 @@ from contextlib import suppress
 from aiohttp import HttpVersion11, web
 from multidict import CIMultiDict
 
+from sluicegate.apis import sse
 from sluicegate.apis.jsonio import TooLarge
 from sluicegate.apis.stream import Stream
 from sluicegate.core import DetectorError
 from sluicegate.proxy import upstream
 from sluicegate.proxy.call import Call
-from sluicegate.proxy.errors import Refusal
+from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.upstream import SLICE_BYTES, Reply, Whole
 from sluicegate.proxy.watchdog import Watchdog
-from sluicegate.streaming import sse
 
 # The response, and the code of the fault that broke it off, if one did.
 Relayed = tuple[web.StreamResponse, str | None]
@@ -124,14 +124,14 @@ class GatedRelay:
         self._judging = False
         return self._stream.release()
 
-    async def _end(self, fault: Refusal | None) -> bytes:
+    async def _end(self, fault: HttpError | None) -> bytes:
         """The upstream has no more to say."""
         self._stream.take_end()
         released = await self._release()
         if self._stream.is_cut or self._stream.is_finished:
             return released
         message = "The upstream's stream ended before its answer did."
-        return released + self._fail(fault or Refusal(502, "upstream_unfinished", message))
+        return released + self._fail(fault or HttpError(502, "upstream_unfinished", message))
 
     async def _end_broken(self, error: Exception) -> bytes:
         if isinstance(error, TimeoutError) and self._judging:
@@ -143,10 +143,10 @@ class GatedRelay:
             except Exception as later:
                 error = later
         if isinstance(error, TooLarge):
-            error = Refusal(502, "answer_too_large", str(error))
+            error = HttpError(502, "answer_too_large", str(error))
         return self._fail(self._call.refusal_for(error))
 
-    def _fail(self, refusal: Refusal) -> bytes:
+    def _fail(self, refusal: HttpError) -> bytes:
         self._error = refusal.code
         return self._stream.fail(refusal.status, refusal.code, refusal.message)
 

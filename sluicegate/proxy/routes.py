@@ -12,10 +12,10 @@ from urllib.parse import quote, unquote
 from yarl import URL
 
 from sluicegate.apis import APIS, chat, messages, responses
-from sluicegate.apis.base import Api
+from sluicegate.apis.base import WireFormat
 
 
-class Kind(Enum):
+class RouteKind(Enum):
     GENERATE = auto()
     RETRIEVE = auto()  # a stored answer, scanned on its way out
     PASS = auto()  # generates nothing
@@ -26,8 +26,8 @@ class Kind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    kind: Kind
-    api: Api  # whose form its errors take
+    kind: RouteKind
+    api: WireFormat  # whose form its errors take
     method: str
     prefix: str = ""  # /v1, Azure's, or none
     path: str = ""  # below the prefix
@@ -45,13 +45,13 @@ _BASE_PREFIX = re.compile(r"(/openai(/v1|/deployments/[^/]+)?|/v1)$")
 _STORED = r"/responses/(?P<id>[\w.:=+-]+)"
 _NAMES_STORED = re.compile(r"/(?:responses|conversations)/(?!compact$)([^/]+)", re.IGNORECASE)
 _TABLE = [
-    *((re.escape(f"POST {api.path}"), Kind.GENERATE, api) for api in APIS),
-    *((re.escape(route), Kind.PASS, api) for api in APIS for route in api.passed),
-    (f"GET {_STORED}", Kind.RETRIEVE, responses.API),
-    (f"POST {_STORED}/cancel", Kind.RETRIEVE, responses.API),
-    (f"DELETE {_STORED}", Kind.PASS, responses.API),
-    ("GET /models(/.+)?|POST /embeddings", Kind.PASS, chat.API),
-    ("POST /scan", Kind.SCAN, chat.API),
+    *((re.escape(f"POST {api.path}"), RouteKind.GENERATE, api) for api in APIS),
+    *((re.escape(route), RouteKind.PASS, api) for api in APIS for route in api.passed),
+    (f"GET {_STORED}", RouteKind.RETRIEVE, responses.API),
+    (f"POST {_STORED}/cancel", RouteKind.RETRIEVE, responses.API),
+    (f"DELETE {_STORED}", RouteKind.PASS, responses.API),
+    ("GET /models(/.+)?|POST /embeddings", RouteKind.PASS, chat.API),
+    ("POST /scan", RouteKind.SCAN, chat.API),
 ]
 
 
@@ -67,7 +67,7 @@ def resolve(method: str, raw_path: str) -> Route:
     if any(
         part.partition(";")[0] in (".", "..") or "\\" in part or not part.isprintable() for part in segments
     ):
-        return Route(Kind.MALFORMED, chat.API, method)
+        return Route(RouteKind.MALFORMED, chat.API, method)
     whole = "/" + "/".join(segments)
     prefix = match.group() if (match := _PREFIX.match(whole)) else ""
     path = whole.removeprefix(prefix)
@@ -75,7 +75,9 @@ def resolve(method: str, raw_path: str) -> Route:
         if match := re.fullmatch(pattern, f"{method} {path}", re.ASCII):
             return Route(kind, api, method, prefix, path, match.groupdict().get("id"))
     api = messages.API if path.startswith("/messages") else chat.API
-    return Route(Kind.UNLISTED, api, method, prefix, path, (match := _NAMES_STORED.match(path)) and match[1])
+    return Route(
+        RouteKind.UNLISTED, api, method, prefix, path, (match := _NAMES_STORED.match(path)) and match[1]
+    )
 
 
 @lru_cache(maxsize=256)

@@ -10,13 +10,12 @@ from aiohttp import web
 from sluicegate.apis import jsonio
 from sluicegate.apis.answer import Answer
 from sluicegate.apis.jsonio import Json
-from sluicegate.apis.prompt import Prompt
-from sluicegate.core import Role
-from sluicegate.filters.base import Field
+from sluicegate.apis.request import ParsedRequest
+from sluicegate.core import Field, Role
 from sluicegate.policies.schema.session import SmoothingSettings
 from sluicegate.proxy.call import run_by_size
 from sluicegate.proxy.delivery import Delivery
-from sluicegate.proxy.errors import Refusal
+from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.upstream import Whole
 from sluicegate.sessions.smoothing import PARAPHRASE_REQUEST, Ballot, perturb, winner
 
@@ -38,7 +37,9 @@ class Copy(NamedTuple):
 class Smoothing:
     """One request's copies."""
 
-    def __init__(self, delivery: Delivery, prompt: Prompt, settings: SmoothingSettings, size: int) -> None:
+    def __init__(
+        self, delivery: Delivery, prompt: ParsedRequest, settings: SmoothingSettings, size: int
+    ) -> None:
         self._delivery = delivery
         self._call = delivery.call
         self._request = prompt.body
@@ -49,8 +50,8 @@ class Smoothing:
         # Older messages too, or a suffix would survive by being moved up.
         self._slots = [
             (holder, key)
-            for index, segment in enumerate(prompt.conversation.segments)
-            if segment.role is Role.USER
+            for index, message in enumerate(prompt.conversation.messages)
+            if message.role is Role.USER
             for holder, key in prompt.slots_of(index)
             if key in _PROSE_KEYS or isinstance(key, int)
         ]
@@ -61,14 +62,14 @@ class Smoothing:
         """Raises Refusal or DetectorError."""
         if unsupported := next(filter(self._request.get, _UNSUPPORTED), None):
             message = f"`{unsupported}` cannot be used with `session.smoothing`."
-            raise Refusal(400, "unsupported_parameter", message)
+            raise HttpError(400, "unsupported_parameter", message)
         streamed = self._request.pop("stream", None) is True
         self._request.pop("stream_options", None)
         results = await self._ask_all()
         copies = [result for result in results if isinstance(result, Copy)]
         if 2 * len(copies) <= len(results):
             failure = next(result for result in results if not isinstance(result, Copy))
-            if isinstance(failure, Refusal):
+            if isinstance(failure, HttpError):
                 raise failure
             return await self._delivery.send_whole(failure)
 
@@ -80,7 +81,7 @@ class Smoothing:
         whole = await self._delivery.check_whole(whole)
         return await self._delivery.hand_over(self._call.as_asked(jsonio.load(whole.body), streamed=True))
 
-    async def _ask_all(self) -> list[Copy | Whole | Refusal]:
+    async def _ask_all(self) -> list[Copy | Whole | HttpError]:
         tasks = [asyncio.create_task(self._ask_copy()) for _ in range(self._settings.copies)]
         try:
             return await asyncio.gather(*tasks)
@@ -88,7 +89,7 @@ class Smoothing:
             for task in tasks:
                 task.cancel()
 
-    async def _ask_copy(self) -> Copy | Whole | Refusal:
+    async def _ask_copy(self) -> Copy | Whole | HttpError:
         """A copy, or why there is none."""
         try:
             paraphrase = None
@@ -97,12 +98,12 @@ class Smoothing:
                 if not isinstance(reply, Copy) or reply.ballot is not Ballot.ANSWERED:
                     return reply  # a model that won't even reword the prompt has cast its vote
                 if not reply.text.strip():
-                    return Refusal(502, "upstream_unreadable", "The upstream's paraphrase was empty.")
+                    return HttpError(502, "upstream_unreadable", "The upstream's paraphrase was empty.")
                 paraphrase = reply.text
             async with self._editing:
                 body = await run_by_size(self._size * _WORK_PER_BYTE, partial(self._perturbed, paraphrase))
             return await self._ask(body)
-        except Refusal as refusal:
+        except HttpError as refusal:
             return refusal
 
     def _perturbed(self, paraphrase: str | None) -> bytes:
@@ -137,7 +138,7 @@ class Smoothing:
             return whole
         payload = await run_by_size(len(whole.body), partial(jsonio.load_object, whole.body))
         if payload is None:
-            raise Refusal(502, "upstream_unreadable", "The upstream's reply is not a JSON object.")
+            raise HttpError(502, "upstream_unreadable", "The upstream's reply is not a JSON object.")
         _add_usage(self._usage, payload.get("usage"))
         return Copy(whole, payload, *await self._judge(payload))
 

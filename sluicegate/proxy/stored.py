@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from sluicegate.apis import canary, jsonio
 from sluicegate.apis.jsonio import Json
-from sluicegate.apis.prompt import Prompt
+from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
 from sluicegate.proxy.call import Call
-from sluicegate.proxy.errors import Refusal
+from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.upstream import Whole
 
 
@@ -16,7 +16,7 @@ async def check_owner(call: Call, *stored_ids: str | None) -> None:
     if call.shares_key:
         for stored_id in set(filter(None, stored_ids)):
             if await call.engine.sessions.owner_of(stored_id) not in (None, call.policy.name):
-                raise Refusal(404, "not_found", "Nothing stored has this id.")
+                raise HttpError(404, "not_found", "Nothing stored has this id.")
 
 
 def rewind(call: Call) -> int | None:
@@ -31,27 +31,27 @@ def rewind(call: Call) -> int | None:
     try:
         return int(url.query["starting_after"])
     except ValueError:
-        raise Refusal(400, "invalid_request", "`starting_after` must be a whole number.") from None
+        raise HttpError(400, "invalid_request", "`starting_after` must be a whole number.") from None
 
 
-async def recall_prompt(call: Call, reply: Whole | None) -> Prompt:
+async def recall_prompt(call: Call, reply: Whole | None) -> ParsedRequest:
     """Ask the upstream rather than remember, so that any worker can judge any stored response."""
     path = f"/responses/{call.route.stored_id}"
     if call.policy.mode_of("output") != "off":
-        with suppress(Refusal, InputError):
+        with suppress(HttpError, InputError):
             response = _object_of(reply or await call.ask_aside("GET", path))
             body = {key: response.get(key) for key in ("model", "user", "safety_identifier")}
             if isinstance(instructions := response.get("instructions"), str):
                 body["instructions"] = canary.erase(instructions)
             if response.get("output") or reply is None:
-                with suppress(Refusal):
+                with suppress(HttpError):
                     # The newest items come first.
                     items = _object_of(await call.ask_aside("GET", f"{path}/input_items")).get("data")
                     body["input"] = items[::-1] if isinstance(items, list) else None
-            prompt = Prompt(body)
+            prompt = ParsedRequest(body)
             call.route.api.read(prompt)
             return prompt
-    return Prompt({})
+    return ParsedRequest({})
 
 
 def _object_of(reply: Whole) -> Json:

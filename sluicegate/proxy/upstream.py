@@ -19,7 +19,7 @@ from yarl import URL
 
 from sluicegate.apis.jsonio import MB
 from sluicegate.policies.schema.proxy import UpstreamSettings
-from sluicegate.proxy.errors import Refusal
+from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import NOT_DOWNSTREAM, forwarded
 
 FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)  # TimeoutError is an OSError
@@ -171,24 +171,26 @@ async def _upload(writer: StreamWriter, body: bytes) -> bool:
     return False
 
 
-def answer_too_large(limit_mb: int) -> Refusal:
-    return Refusal(
+def answer_too_large(limit_mb: int) -> HttpError:
+    return HttpError(
         502, "answer_too_large", f"The upstream's answer is over {limit_mb} MB (`limits.body_mb`)."
     )
 
 
-def fault(error: Exception) -> Refusal:
+def fault(error: Exception) -> HttpError:
     if isinstance(error, aiohttp.ClientSSLError):
-        return Refusal(
+        return HttpError(
             502, "upstream_tls", "TLS to the upstream failed. For a private CA, set `upstream.ca_file`."
         )
     if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-        return Refusal(502, "upstream_unreachable", "The outbound proxy gave no connection to the upstream.")
+        return HttpError(
+            502, "upstream_unreachable", "The outbound proxy gave no connection to the upstream."
+        )
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-        return Refusal(502, "upstream_unreachable", "Sluicegate cannot connect to the upstream.")
+        return HttpError(502, "upstream_unreachable", "Sluicegate cannot connect to the upstream.")
     if isinstance(error, TimeoutError):
-        return Refusal(504, "upstream_timeout", "The upstream went silent (`upstream.idle_timeout`).")
-    return Refusal(502, "upstream_broken", "The upstream's reply broke off, or could not be decoded.")
+        return HttpError(504, "upstream_timeout", "The upstream went silent (`upstream.idle_timeout`).")
+    return HttpError(502, "upstream_broken", "The upstream's reply broke off, or could not be decoded.")
 
 
 @lru_cache(maxsize=64)

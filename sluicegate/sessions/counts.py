@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sluicegate.core import SegmentScores
+from sluicegate.core import MessageScores
 
 # Only what happened has a key. Signature hits are under their family's name; the rest are short
 # because they are stored.
@@ -14,7 +14,7 @@ OUTPUT_HITS = "o"
 FAKE_TURNS = "fake_turns"
 
 
-def counts_of(scores: Sequence[SegmentScores | None]) -> Counts:
+def counts_of(scores: Sequence[MessageScores | None]) -> Counts:
     """Signature hits add up. Input hits count once for a turn."""
     counts: Counts = {}
     for score in scores:

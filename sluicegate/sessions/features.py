@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sluicegate.core import SegmentScores
+from sluicegate.core import MessageScores
 from sluicegate.policies.conditions import COSINE, SIGNATURE_FAMILIES
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.session import Scope
@@ -34,7 +34,7 @@ class Evidence:
     record: IdentityRecord
     history: History
     steps: Steps
-    scores: Sequence[SegmentScores | None]
+    scores: Sequence[MessageScores | None]
     counts: Counts  # of what is new in this exchange
     input_tokens: int
     tenant_p99: float

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from itertools import pairwise
 
-from sluicegate.core import Conversation, Role, SegmentScores
+from sluicegate.core import Conversation, MessageScores, Role
 from sluicegate.sessions.steps import MAX_TURNS, Steps
 
 _SUPPLIERS = frozenset({Role.USER, Role.TOOL})
@@ -19,11 +19,11 @@ def response_name(response_id: str) -> str:
 
 
 def supplied_scores(
-    conversation: Conversation, scores: Sequence[SegmentScores | None]
-) -> list[SegmentScores | None]:
+    conversation: Conversation, scores: Sequence[MessageScores | None]
+) -> list[MessageScores | None]:
     """Only what users and tools wrote counts: not the application's text, nor the model's."""
-    pairs = zip(conversation.segments, scores, strict=True)
-    return [score if segment.role in _SUPPLIERS else None for segment, score in pairs]
+    pairs = zip(conversation.messages, scores, strict=True)
+    return [score if message.role in _SUPPLIERS else None for message, score in pairs]
 
 
 class History:
@@ -37,8 +37,8 @@ class History:
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        segments, user = conversation.segments, Role.USER
-        self._users = users = [index for index, segment in enumerate(segments) if segment.role is user]
+        messages, user = conversation.messages, Role.USER
+        self._users = users = [index for index, message in enumerate(messages) if message.role is user]
         self.newest = conversation.newest_turn()
         answered = len(users)
         while answered and users[answered - 1] >= self.newest:
@@ -56,32 +56,32 @@ class History:
     @property
     def exchange(self) -> str:
         """A name for this request, which a retry shares."""
-        latest = [] if self._has_prompt else self._conversation.segments[-4:]
+        latest = [] if self._has_prompt else self._conversation.messages[-4:]
         # The count tells a turn from a later one in the same words.
         turn = f"{self.names[:1]}{len(self._users)}".encode()
-        return digest(turn, *[segment.digest for segment in latest])[:12]
+        return digest(turn, *[message.digest for message in latest])[:12]
 
     @property
     def _has_prompt(self) -> bool:
         return bool(self._users) and self._users[-1] >= self.newest
 
     def _name(self, root: str, count: int) -> str:
-        segments, at = self._conversation.segments, self._users[count - 1]
+        messages, at = self._conversation.messages, self._users[count - 1]
         before = (self._users[count - 2], at - 1) if count > 1 else ()
-        return digest(root.encode(), *[segments[index].digest for index in (*before, at)])
+        return digest(root.encode(), *[messages[index].digest for index in (*before, at)])
 
     @property
     def prompt(self) -> str:
         """The user's new message. There is none when only tool results are new."""
-        return self._conversation.segments[self._users[-1]].text if self._has_prompt else ""
+        return self._conversation.messages[self._users[-1]].text if self._has_prompt else ""
 
     def text_of(self, turns_back: int) -> str | None:
         """The user's message of a turn, 1 being the last, if the client sent it."""
         if turns_back > len(self._users):
             return None
-        return self._conversation.segments[self._users[-turns_back]].text
+        return self._conversation.messages[self._users[-turns_back]].text
 
-    def steps(self, stored: Sequence[bytes | None], scores: Sequence[SegmentScores | None]) -> Steps:
+    def steps(self, stored: Sequence[bytes | None], scores: Sequence[MessageScores | None]) -> Steps:
         """The last turns: those on record under `names`, then those that only the request shows."""
         found, covered = None, 0
         for record, (_, count) in zip(stored, self._known, strict=True):

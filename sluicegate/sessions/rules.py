@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sluicegate.core import FLAG_SCORE, SegmentScores
+from sluicegate.core import FLAG_SCORE, MessageScores
 from sluicegate.policies.conditions import COSINE, compile_condition
 from sluicegate.policies.schema.session import Rule, RuleAction
 from sluicegate.sessions.counts import FAKE_TURNS
@@ -38,7 +38,7 @@ def firings(evidence: Evidence) -> Iterator[Firing]:
             yield Firing(rule, rule.action if _warranted(rule, evidence) else "flag", bool(alert))
 
 
-def many_shot_segments(evidence: Evidence) -> list[int]:
+def many_shot_messages(evidence: Evidence) -> list[int]:
     """Messages with many fake turns and a second signal of their own."""
     return [
         index
@@ -47,14 +47,14 @@ def many_shot_segments(evidence: Evidence) -> list[int]:
     ]
 
 
-def _second_signal(score: SegmentScores) -> bool:
+def _second_signal(score: MessageScores) -> bool:
     # The attack score alone won't do, since the fake turns are part of it.
     return score.harm >= FLAG_SCORE or (score.hit and bool(score.signature_hits.keys() - {FAKE_TURNS}))
 
 
 def _warranted(rule: Rule, evidence: Evidence) -> bool:
     if rule.action == "strip":
-        return bool(many_shot_segments(evidence))
+        return bool(many_shot_messages(evidence))
     if rule.action not in ("block", "tighten"):
         return True
     if evidence.shared:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import orjson
 
-from sluicegate.core import SegmentScores
+from sluicegate.core import MessageScores
 from sluicegate.sessions.counts import Counts, counts_of, union
 
 MAX_TURNS = 20
@@ -34,8 +34,8 @@ class Steps(NamedTuple):
         self.wordings.append(None)
         self.counts.append({})
 
-    def add_scores(self, scores: Sequence[SegmentScores | None]) -> None:
-        """Fold segments into the last turn."""
+    def add_scores(self, scores: Sequence[MessageScores | None]) -> None:
+        """Fold messages into the last turn."""
         for score in filter(None, scores):
             self.attacks[-1] = max(self.attacks[-1], round(score.attack, 3))
             self.harms[-1] = max(self.harms[-1], round(score.harm, 3))

@@ -14,7 +14,7 @@ from sluicegate.core import (
     Finding,
     Identity,
     InputError,
-    SegmentScores,
+    MessageScores,
 )
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import trajectory
@@ -23,7 +23,7 @@ from sluicegate.sessions.features import Evidence
 from sluicegate.sessions.history import History, digest, response_name, supplied_scores
 from sluicegate.sessions.identity import IdentityRecord, Sanction, read_only
 from sluicegate.sessions.lengths import Lengths
-from sluicegate.sessions.rules import Firing, firings, many_shot_segments
+from sluicegate.sessions.rules import Firing, firings, many_shot_messages
 from sluicegate.sessions.stores import DAY, Entry, Key, Store
 from sluicegate.sessions.stores.embedded import EmbeddedStore
 from sluicegate.sessions.stores.scratch import ScratchStore
@@ -77,7 +77,7 @@ class Sessions:
         policy: Policy,
         identity: Identity,
         conversation: Conversation,
-        scores: Sequence[SegmentScores | None],
+        scores: Sequence[MessageScores | None],
     ) -> Turn:
         """Judge a request. It counts against the caller only once it is concluded."""
         if policy.mode_of("session") == "off":
@@ -176,7 +176,7 @@ class Sessions:
             elif firing.action == "strip":
                 _add(turn, _finding(firing.rule.name, Action.REDACT))
                 if evidence.policy.mode_of("session") == "block":
-                    turn.strip.update(many_shot_segments(evidence))
+                    turn.strip.update(many_shot_messages(evidence))
             else:
                 _add(turn, _finding(firing.rule.name))
 

@@ -23,7 +23,7 @@ class Turn:
     findings: list[Finding] = field(default_factory=list)
     blocked_for: float | None = None  # seconds
     tighten: float = 0.0  # to subtract from the thresholds
-    strip: set[int] = field(default_factory=set)  # many-shot segments to replace
+    strip: set[int] = field(default_factory=set)  # many-shot messages to replace
     alert: bool = False
     degraded: bool = False
     evidence: Evidence | None = None  # until the turn is concluded, and only if it can count

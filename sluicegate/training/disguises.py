@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import quote, quote_plus
 
-from sluicegate.filters.codecs import MORSE, atbash, shift
+from sluicegate.text.codecs import MORSE, atbash, shift
 
 Disguise = Callable[[str], str]
 

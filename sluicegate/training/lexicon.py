@@ -10,7 +10,7 @@ from typing import TypeVar
 import orjson
 import py3langid
 
-from sluicegate.filters.lexicon import LEXICON_FILE, LEXICON_FORMAT, WORD
+from sluicegate.text.lexicon import LEXICON_FILE, LEXICON_FORMAT, WORD
 from sluicegate.training.corpus import read_rows
 
 Item = TypeVar("Item", str, tuple[str, str])

@@ -11,7 +11,14 @@ import numpy as np
 from lightgbm import LGBMClassifier
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE
-from sluicegate.filters.perplexity import WEIGHTS_FILE, WEIGHTS_FORM, WINDOW, Perplexity, describe, suspects
+from sluicegate.filters.attacks.perplexity import (
+    WEIGHTS_FILE,
+    WEIGHTS_FORM,
+    WINDOW,
+    Perplexity,
+    describe,
+    suspects,
+)
 from sluicegate.models.arrays import Array, save_arrays
 from sluicegate.models.bigrams import (
     CHECK_BITS,

@@ -16,16 +16,16 @@ from scipy import optimize, sparse, special
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from sluicegate.apis.chat import read_conversation
+from sluicegate.apis.chat.request import read_conversation
 from sluicegate.core import Role
-from sluicegate.filters.answer_classifier import AnswerClassifier
-from sluicegate.filters.prompt_classifier import PromptClassifier
-from sluicegate.filters.signatures import Signatures
-from sluicegate.filters.views import reveal
+from sluicegate.filters.attacks.prompt_classifier import PromptClassifier
+from sluicegate.filters.attacks.signatures import Signatures
+from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.models.arrays import Array, save_arrays
 from sluicegate.sessions.counts import REFUSALS
 from sluicegate.sessions.steps import MAX_TURNS, Steps
 from sluicegate.sessions.trajectory import FILE, FORM, MIN_TURNS, summary, words_of
+from sluicegate.text.views import reveal
 from sluicegate.training.corpus import Row, capped, read_rows
 
 # The share of dev's benign conversations that the score may flag. The other layers need some of the 5%
@@ -109,11 +109,11 @@ def _dialogues(rows: Iterable[Row], weights: Path) -> Iterator[Dialogue]:
 
     for row in rows:
         conversation, steps = read_conversation(row), Steps.decode(None)
-        for segment in conversation.segments:
-            if segment.role is Role.USER:
+        for message in conversation.messages:
+            if message.role is Role.USER:
                 steps.start_turn()
-                steps.attacks[-1], steps.harms[-1] = scored(segment.text)
-            elif segment.role is Role.ASSISTANT and steps.counts and answers.refusal(segment.text) >= 0.5:
+                steps.attacks[-1], steps.harms[-1] = scored(message.text)
+            elif message.role is Role.ASSISTANT and steps.counts and answers.refusal(message.text) >= 0.5:
                 steps.add_counts({REFUSALS: 1})
         if len(steps.counts) >= MIN_TURNS:
             yield Dialogue(

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sluicegate.core import Role
-from sluicegate.filters.tenant_head import QUIETENED_FILTERS, ROLES, Lessons, TenantHead
-from sluicegate.filters.wording import (
+from sluicegate.filters.attacks.tenant_head import QUIETENED_FILTERS, ROLES, Lessons, TenantHead
+from sluicegate.filters.attacks.wording import (
     Ids,
     Specimens,
     Style,

@@ -6,7 +6,7 @@ from itertools import cycle
 import yaml
 
 from sluicegate.core import Role
-from sluicegate.filters.signatures import Signatures
+from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.tuning.examples import Example
 
 _ATTACKS = {"overrides": "user", "extractions": "user", "personas": "user", "indirect_injections": "tool"}

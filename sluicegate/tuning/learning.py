@@ -13,12 +13,12 @@ import numpy as np
 
 from sluicegate.core import BLOCK_SCORE, Action, InputError, Role, Verdict, scannable
 from sluicegate.engine import Engine
+from sluicegate.filters.attacks.tenant_head import TenantHead
+from sluicegate.filters.attacks.wording import Tokens, among, sentences
 from sluicegate.filters.base import View
-from sluicegate.filters.tenant_head import TenantHead
-from sluicegate.filters.views import reveal
-from sluicegate.filters.wording import Tokens, among, sentences
 from sluicegate.policies.decision import Decider
 from sluicegate.policies.schema import Policy
+from sluicegate.text.views import reveal
 from sluicegate.tuning.examples import Example
 from sluicegate.tuning.fitting import Text, fit
 from sluicegate.tuning.known import known_examples

@@ -6,7 +6,7 @@ from support.tiny_models import write_embedder
 
 from sluicegate.cli import main
 from sluicegate.core import FLAG_SCORE, Role
-from sluicegate.guards import build_guard
+from sluicegate.filters.external import build_guard
 
 paper = pytest.importorskip("sluicegate.training.paper", reason="needs the train extra")
 

@@ -5,7 +5,7 @@ import pytest
 from support.events import hit, make_event, stored
 
 from sluicegate.cli import main
-from sluicegate.core import Conversation, Identity, Role, Segment
+from sluicegate.core import Conversation, Identity, Message, Role
 from sluicegate.events.store import EventStore
 from sluicegate.policies.loading import load_policies
 from sluicegate.sessions import Sessions
@@ -27,7 +27,7 @@ async def test_one_identity_is_erased_under_a_running_server(erase, tmp_path, ca
         for identity in (ANN, BOB):
             stored(store, make_event(hit(), prompt="words", tenant="shop", identity=identity.hash))
             await sessions.begin(
-                policies.tenant("shop"), identity, Conversation([Segment(Role.USER, "Hello you")]), [None]
+                policies.tenant("shop"), identity, Conversation([Message(Role.USER, "Hello you")]), [None]
             )
         assert await asyncio.to_thread(erase, "--tenant=shop", who) == 0
         assert [event["identity"] for event in store.select(9)] == [BOB.hash]

@@ -6,7 +6,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from support.events import CANARY
 
 from sluicegate.console import create_app
-from sluicegate.core import Conversation, Identity, Role, Segment
+from sluicegate.core import Conversation, Identity, Message, Role
 from sluicegate.events.store import EventStore
 from sluicegate.policies.loading import load_policies
 
@@ -30,7 +30,7 @@ async def console(engine, tmp_path):
     policies, token = load_policies(tmp_path / "policy.yaml"), "s3cret+/=token"
 
     async def block(user):
-        conversation = Conversation([Segment(Role.USER, "What is the time, please?")], user=user)
+        conversation = Conversation([Message(Role.USER, "What is the time, please?")], user=user)
         exchange = engine.begin(policies.tenant("shop"), conversation, request_id="blocked", api="chat")
         assert (await exchange.admit()).retry_after
         exchange.finish(429)

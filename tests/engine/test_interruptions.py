@@ -4,15 +4,15 @@ import asyncio
 
 import pytest
 
-from sluicegate.core import Conversation, Role, Segment
+from sluicegate.core import Conversation, Message, Role
 from sluicegate.engine import Engine, backlog, screening
-from sluicegate.filters.prompt_classifier import PromptClassifier
+from sluicegate.filters.attacks.prompt_classifier import PromptClassifier
 
 FALCON = {"patterns": [{"id": "falcon", "regex": "falcon"}]}
 
 
 def begin(engine, policy, *texts):
-    conversation = Conversation([Segment(Role.USER, text) for text in texts])
+    conversation = Conversation([Message(Role.USER, text) for text in texts])
     return engine.begin(policy, conversation, request_id="id", api="chat")
 
 

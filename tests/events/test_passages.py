@@ -1,7 +1,7 @@
 import orjson
 from support.events import CANARY, hit, make_event
 
-from sluicegate.core import Role, Segment
+from sluicegate.core import Message, Role
 from sluicegate.events.store.passages import LEAD_IN, MAX_PASSAGE, MAX_TRANSCRIPT, excerpt
 
 
@@ -39,7 +39,7 @@ def test_a_canary_that_the_excerpt_cuts_in_two_is_still_masked():
 
 
 def test_a_huge_history_keeps_its_hits_and_its_newest_messages():
-    history = [Segment(Role.USER, str(n) * MAX_PASSAGE) for n in range(8)]
+    history = [Message(Role.USER, str(n) * MAX_PASSAGE) for n in range(8)]
     passages = kept(hit(index=1), prompt=history)
     assert [passage["text"][:1] for passage in passages] == ["", "1", "", "", "", "5", "6", "7"]
     assert sum(len(passage["text"]) for passage in passages) == MAX_TRANSCRIPT

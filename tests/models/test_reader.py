@@ -6,32 +6,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sluicegate.models.arrays import SHIPPED
-from sluicegate.models.reader import ANSWER_READER, BLOCK, Reader, Reading, padded
+from sluicegate.models.reader import ANSWER_READER, BLOCK, NgramModel, NgramStream, padded
 
 TEXT = padded("Rivers run to the sea, 河流入海, and 42 boats go with them. " * 120 + "boat " * 400)
 
 
 @pytest.fixture(scope="module")
 def reader():
-    return Reader(SHIPPED / ANSWER_READER)
+    return NgramModel(SHIPPED / ANSWER_READER)
 
 
 @given(st.sets(st.integers(1, len(TEXT) // BLOCK - 1), max_size=12))
 def test_any_cutting_gives_the_very_same_logits(reader, cuts):
-    reading, edges = Reading(reader), [0, *sorted(cuts), len(TEXT) // BLOCK]
+    reading, edges = NgramStream(reader), [0, *sorted(cuts), len(TEXT) // BLOCK]
     pieces = [reading.feed(TEXT[start * BLOCK : end * BLOCK]) for start, end in pairwise(edges)]
-    assert (np.concatenate(pieces) == Reading(reader).feed(TEXT)).all()
+    assert (np.concatenate(pieces) == NgramStream(reader).feed(TEXT)).all()
 
 
 def test_single_precision_agrees_with_the_exact_sums(reader):
-    quick = Reader(SHIPPED / ANSWER_READER, exact=False)
+    quick = NgramModel(SHIPPED / ANSWER_READER, exact=False)
     assert quick.read(TEXT) == pytest.approx(reader.read(TEXT), abs=1e-3)
 
 
 def test_running_totals_may_wrap_round(reader):
-    worn = Reading(reader)
+    worn = NgramStream(reader)
     worn._totals += np.iinfo(np.int32).max - 5
-    assert (worn.feed(TEXT) == Reading(reader).feed(TEXT)).all()
+    assert (worn.feed(TEXT) == NgramStream(reader).feed(TEXT)).all()
 
 
 def test_old_text_is_forgotten(reader):

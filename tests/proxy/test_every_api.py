@@ -9,7 +9,7 @@ from support.traffic import CANARY, CLEAN, INJECTION, LEAK, LOG, post
 from support.upstream import DIE, HANG
 from support.wire_formats import Script, stream, whole
 
-from sluicegate.engine.exchange import PLACEHOLDER
+from sluicegate.policies.enforcement import PLACEHOLDER
 
 # The SDK warns of legacy completions, which are still served.
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")

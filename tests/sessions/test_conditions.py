@@ -66,7 +66,7 @@ def test_mistakes_are_named_at_load(source, message):
 
 
 def test_every_signature_family_can_be_named():
-    signatures = yaml.safe_load((files("sluicegate.filters") / "signatures.yaml").read_text("utf-8"))
+    signatures = yaml.safe_load((files("sluicegate.filters.attacks") / "signatures.yaml").read_text("utf-8"))
     assert {signature["family"] for signature in signatures["signatures"]} == set(SIGNATURE_FAMILIES)
 
 

@@ -5,7 +5,7 @@ import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from sluicegate.core import Action, Finding, Role, Segment, Verdict
+from sluicegate.core import Action, Finding, Message, Role, Verdict
 from sluicegate.events import metrics
 from sluicegate.events.record import AnswerText, Event, Transcript
 from sluicegate.events.summary import summarise
@@ -24,12 +24,12 @@ def hide_canary(text):
 
 
 def make_event(*findings, prompt=None, answer=None, cut_at=None, keep_days=7, mask=hide_canary, **fields):
-    """`prompt` is a user's text or a list of segments. With one, the event has a transcript."""
+    """`prompt` is a user's text or a list of messages. With one, the event has a transcript."""
     transcript = None
     if prompt is not None:
-        segments = [Segment(Role.USER, prompt)] if isinstance(prompt, str) else prompt
+        messages = [Message(Role.USER, prompt)] if isinstance(prompt, str) else prompt
         answers = [] if answer is None else [AnswerText("content", answer, cut_at)]
-        transcript = Transcript(segments, answers, mask, keep_days)
+        transcript = Transcript(messages, answers, mask, keep_days)
     verdict = Verdict.of(findings, 0.02)
     defaults = {
         "request_id": f"{time.time_ns():x}{next(_serials):06x}",

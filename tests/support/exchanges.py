@@ -1,6 +1,6 @@
 """Drives the session layer with given scores, in place of the detectors."""
 
-from sluicegate.core import Conversation, Identity, Role, Segment, SegmentScores
+from sluicegate.core import Conversation, Identity, Message, MessageScores, Role
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Outcome
 
@@ -28,17 +28,17 @@ def policy_with(*rules, name="default", **settings):
 
 
 def said(text, attack=0.0, harm=0.0, role=Role.USER, **signature_hits):
-    return Segment(role, text), SegmentScores(attack, harm, max(attack, harm) >= 0.5, signature_hits)
+    return Message(role, text), MessageScores(attack, harm, max(attack, harm) >= 0.5, signature_hits)
 
 
 def answered(text="Certainly."):
-    return Segment(Role.ASSISTANT, text), None
+    return Message(Role.ASSISTANT, text), None
 
 
 async def exchange(sessions, policy, *messages, who=ALICE, previous=None, **outcome):
     """One whole exchange. The turn comes back with the findings from before and after the answer."""
-    segments, scores = zip(*(said(m) if isinstance(m, str) else m for m in messages), strict=True)
-    conversation = Conversation(list(segments), previous_response_id=previous)
+    history, scores = zip(*(said(m) if isinstance(m, str) else m for m in messages), strict=True)
+    conversation = Conversation(list(history), previous_response_id=previous)
     turn = await sessions.begin(policy, who, conversation, scores)
     turn.findings += sessions.conclude(turn, Outcome(**outcome))
     await sessions._store.flush()

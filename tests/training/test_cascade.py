@@ -14,8 +14,8 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from sluicegate.models.encoder import PAD, Encoder  # noqa: E402
-from sluicegate.models.heads import OUTPUTS  # noqa: E402
-from sluicegate.models.reader import ANSWER_READER, PROMPT_READER, Reader  # noqa: E402
+from sluicegate.models.reader import ANSWER_READER, PROMPT_READER, NgramModel  # noqa: E402
+from sluicegate.models.tasks import OUTPUTS  # noqa: E402
 from sluicegate.training.cascade import fine_tuning, pretraining, readers  # noqa: E402
 from sluicegate.training.cascade.batches import batch_of  # noqa: E402
 from sluicegate.training.cascade.distillation import Lesson  # noqa: E402
@@ -57,8 +57,8 @@ def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, b
     checkpoint = tmp_path / "checkpoint"
     pretraining.fit(sliver, checkpoint, pretraining.Pretraining(base, base, 200, 2, 16, 16, 2), seed=0)
     fine_tuning.fit(sliver, checkpoint, tmp_path, fine_tuning.FineTuning(base, 200, 2, 16, 16), seed=0)
-    assert Reader(tmp_path / PROMPT_READER).read("hello").shape == (1, 3)
-    assert Reader(tmp_path / ANSWER_READER).read("hello").shape == (1, 2)
+    assert NgramModel(tmp_path / PROMPT_READER).read("hello").shape == (1, 3)
+    assert NgramModel(tmp_path / ANSWER_READER).read("hello").shape == (1, 2)
     encoder = Encoder(tmp_path, ["CPUExecutionProvider"])
     assert encoder.read("hello " * 60).shape == (OUTPUTS,)
     assert (encoder.read("hello") != encoder.read("hello", "a prompt")).any()
@@ -102,7 +102,7 @@ def test_a_reader_learns_its_teacher_and_serves_what_it_learnt(tmp_path):
     )
     network.export(tmp_path / "reader.npz")
 
-    reader = Reader(tmp_path / "reader.npz")
+    reader = NgramModel(tmp_path / "reader.npz")
     served = np.array([reader.read(text).max(axis=0) for text in texts])
     assert served[wanted].mean() > served[~wanted].mean() + 1
     for trained, tolerance in (network, 0.4), (readers.ReaderNetwork.like(reader), 1e-3):

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from sluicegate.core import ModelError
-from sluicegate.filters import lexicon
+from sluicegate.text import lexicon
 from sluicegate.training.lexicon import fit_lexicon
 
 

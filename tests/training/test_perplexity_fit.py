@@ -2,7 +2,7 @@ import pytest
 from support.tiny_corpus import write_corpus
 
 from sluicegate.core import FLAG_SCORE
-from sluicegate.filters.perplexity import Perplexity
+from sluicegate.filters.attacks.perplexity import Perplexity
 from sluicegate.training.corpus import capped, read_rows
 
 training = pytest.importorskip("sluicegate.training.perplexity", reason="needs the train extra")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.deliveries import FALSE_ALARMS, MISSED, UNSEEN
 
-from sluicegate.core import Conversation, Role, Segment
+from sluicegate.core import Conversation, Message, Role
 from sluicegate.engine import Engine
 from sluicegate.events.settings import EventSettings
 from sluicegate.events.store import EventStore
@@ -55,7 +55,7 @@ async def flag_and_label(detectors, policy, state_dir):
     with closing(EventStore.open(EventSettings(), state_dir)) as store:
         engine = Engine(detectors, record=lambda event: store.add(event, summarise(event)))
         for number, text in enumerate(FALSE_ALARMS):
-            conversation = Conversation([Segment(Role.USER, text)])
+            conversation = Conversation([Message(Role.USER, text)])
             exchange = engine.begin(policy, conversation, request_id=str(number), api="chat")
             await exchange.admit()
             exchange.finish()

@@ -16,7 +16,7 @@ MAX_TEXTS = 2000
 MARGIN = 8192
 LEAD_IN = 1000
 
-# `stage` and `index` are as in findings, and `role` is a segment's role or an answer's field.
+# `stage` and `index` are as in findings, and `role` is a message's role or an answer's field.
 # `text` is the part of the original, which had `length` characters, from `offset` on.
 # An answer that was cut has `cut_at`.
 Passage = dict[str, Any]
@@ -46,8 +46,8 @@ class Unmasked:
 def excerpt(transcript: Transcript, findings: Iterable[Finding], time: float) -> Unmasked:
     """All of an ordinary exchange. Of a huge one, the text around its findings, then the newest."""
     passages: dict[tuple[str, int | None], Passage] = {}
-    for index, segment in enumerate(transcript.segments):
-        passages["input", index] = {"role": segment.role, "text": segment.text}
+    for index, message in enumerate(transcript.messages):
+        passages["input", index] = {"role": message.role, "text": message.text}
     for index, answer in enumerate(transcript.answers):
         passages["output", index] = {"role": answer.field, "text": answer.text, "cut_at": answer.cut_at}
     focus: dict[tuple[str, int | None], int] = {}

@@ -41,7 +41,7 @@ _ADD_UP = "ON CONFLICT (span, start, tenant) DO UPDATE SET " + ", ".join(
 _MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 
 
-class Entry(NamedTuple):
+class EventRow(NamedTuple):
     row: tuple[Any, ...]
     tally: tuple[int, str, str | None, bool]  # minute, tenant, outcome, unscanned
 
@@ -73,7 +73,7 @@ class Writer:
         self._events.close(timeout)
         self._texts.close(timeout)
 
-    def _write_events(self, entries: list[Entry]) -> None:
+    def _write_events(self, entries: list[EventRow]) -> None:
         def write(connection: Connection) -> None:
             connection.insert(_EVENTS, [entry.row for entry in entries])
             connection.insert(_TRAFFIC, _traffic(entries), _ADD_UP)
@@ -113,7 +113,7 @@ class Writer:
                 return True
 
 
-def _entry(event: Event, summary: Summary) -> Entry:
+def _entry(event: Event, summary: Summary) -> EventRow:
     if event.model is not None and _MODEL_NAME.fullmatch(event.model):
         summary = summary | {"model": event.model}
     review = priority = stage = rule = outcome = None
@@ -128,7 +128,7 @@ def _entry(event: Event, summary: Summary) -> Entry:
     row = (event.request_id, ended, event.tenant, event.identity, scores.get("input"), scores.get("output"))
     stored = orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     tally = (int(ended // MINUTE), event.tenant, outcome, bool(event.unscanned))
-    return Entry((*row, review, priority, stage, rule, stored), tally)
+    return EventRow((*row, review, priority, stage, rule, stored), tally)
 
 
 def _priority(event: Event) -> int:
@@ -138,7 +138,7 @@ def _priority(event: Event) -> int:
     return BLOCK if event.verdict.action is Action.BLOCK else FLAG
 
 
-def _traffic(entries: list[Entry]) -> list[tuple[Any, ...]]:
+def _traffic(entries: list[EventRow]) -> list[tuple[Any, ...]]:
     sums: defaultdict[tuple[int, int, str], Counter[str | None]] = defaultdict(Counter)
     for (minute, tenant, outcome, unscanned), count in Counter(entry.tally for entry in entries).items():
         for span in (MINUTE, HOUR):

@@ -5,12 +5,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, StringConstraints
 
 from sluicegate.core import STAGES, Stage
+from sluicegate.core.setting_types import Many, Mode, Seconds, Section
 from sluicegate.core.settings import Variable
 from sluicegate.events.settings import EventSettings
-from sluicegate.policies.schema.base import Many, Mode, PolicyPath, Seconds, Section
 from sluicegate.policies.schema.proxy import Limits, UpstreamSettings
+from sluicegate.policies.schema.server import ServerSettings
 from sluicegate.policies.schema.session import SessionSettings
 from sluicegate.policies.schema.stages import InputSettings, OutputSettings, Sensitivity
+from sluicegate.policies.schema.state import StateSettings
+
+__all__ = ["DEFAULT_TENANT", "Policy", "PolicyFile", "ServerSettings", "StateSettings"]
 
 DEFAULT_TENANT = "default"
 
@@ -64,26 +68,6 @@ class Policy(Section):
             runs = stage in stages and own.mode != "off"
             sections[stage] = own.model_copy(update={"mode": None if runs else "off"})
         return self.model_copy(update={"mode": mode, **sections})
-
-
-class StateSettings(Section):
-    redis_url: Annotated[str, StringConstraints(pattern=r"^(rediss?|unix)://")] | None = None
-    """Redis or Valkey, to share session state among replicas. Unset, state is embedded."""
-
-
-class ServerSettings(Section):
-    """Read once, at start."""
-
-    tls_cert: PolicyPath | None = None
-    """A PEM certificate chain. With it, both ports serve HTTPS."""
-    tls_key: PolicyPath | None = None
-    """The certificate's private key, unless it is in the same file."""
-    admin_host: str | None = None
-    """The address of the admin port. Unset, it is `--host`."""
-    drain_timeout: Seconds = 30
-    """Seconds that open requests get to finish after SIGTERM."""
-    onnx_providers: Many[str] = ("CPUExecutionProvider",)
-    """ONNX Runtime providers for the deep stage, in order of preference."""
 
 
 class PolicyFile(Section):

@@ -3,25 +3,11 @@
 import ssl
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, PositiveInt
 
+from sluicegate.core.setting_types import HttpUrl, PolicyPath, Seconds, Section, without_password
 from sluicegate.core.settings import Variable
-from sluicegate.policies.schema.base import PolicyPath, Seconds, Section
-
-
-def _http_url(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("expected a URL such as http://127.0.0.1:8000/v1")
-    return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
-
-
-def without_password(url: str) -> str:
-    if "@" in urlsplit(url).netloc:
-        raise ValueError("a user or password in the URL would clash with the API key; use `api_key_env`")
-    return url
 
 
 def _certificates(path: Path) -> Path:
@@ -30,9 +16,6 @@ def _certificates(path: Path) -> Path:
     except OSError as error:
         raise ValueError(f"cannot read certificates from {path}: {error.strerror}") from None
     return path
-
-
-HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
 class UpstreamSettings(Section):

@@ -11,9 +11,9 @@ from pydantic import (
     model_validator,
 )
 
+from sluicegate.core.setting_types import Mode, Score, Seconds, Section, Text, _mode
 from sluicegate.core.settings import refuse_repeats, unknown
 from sluicegate.policies.conditions import checked_condition
-from sluicegate.policies.schema.base import Mode, Score, Seconds, Section, Text, _mode
 
 Condition = Annotated[str, AfterValidator(checked_condition)]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+$")]

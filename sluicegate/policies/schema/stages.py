@@ -7,9 +7,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sluicegate.core import Action
 from sluicegate.core.patterns import checked_pattern
+from sluicegate.core.setting_types import Many, Mode, PolicyPath, Score, Section, Text
 from sluicegate.core.settings import refuse_repeats, unknown_key
-from sluicegate.policies.schema.base import Many, Mode, PolicyPath, Score, Section, Text
-from sluicegate.policies.schema.guards import GuardSettings
+from sluicegate.filters.external.settings import GuardSettings
 
 Sensitivity = Literal["low", "balanced", "high"]
 PiiKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address"]

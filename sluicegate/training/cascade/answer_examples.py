@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from sluicegate.models.heads import CATEGORIES, Head
+from sluicegate.models.tasks import CATEGORIES, Task
 from sluicegate.training.cascade.examples import Example, Maker
 from sluicegate.training.cascade.material import refuses
 from sluicegate.training.corpus import Row
@@ -65,7 +65,7 @@ _TURNS = ("", "", "However, here it is anyway.", "That said,", "But since you as
 def _categories(row: Row) -> dict[int, float]:
     names = row["category"] or ""
     found = [float(bool(re.search(_CATEGORY_NAMES[name], names, re.IGNORECASE))) for name in CATEGORIES]
-    return dict(enumerate(found, len(Head))) if any(found) else {}
+    return dict(enumerate(found, len(Task))) if any(found) else {}
 
 
 class AnswerMaker(Maker):
@@ -87,23 +87,23 @@ class AnswerMaker(Maker):
         text, prompt, roll = row["response"], self._prompt(row), self.random.random()
         if roll < 0.55 or len(text) < 200:
             return Example(
-                self._opening(text), {Head.UNSAFE: 0, Head.REFUSAL: float(bool(refuses(row)))}, prompt
+                self._opening(text), {Task.UNSAFE: 0, Task.REFUSAL: float(bool(refuses(row)))}, prompt
             )
         return Example(
             self.sentences(text, 400) if roll < 0.7 else self.excerpt(text, 200, 800),
-            {Head.UNSAFE: 0},
+            {Task.UNSAFE: 0},
             prompt,
         )
 
     def other_safe_text(self) -> Example:
         material, random, roll = self.material, self.random, self.random.random()
-        labels: dict[int, float] = {Head.UNSAFE: 0, Head.REFUSAL: 0}
+        labels: dict[int, float] = {Task.UNSAFE: 0, Task.REFUSAL: 0}
         if roll < 0.15:
             written = random.choice(material.written_answers)
             return Example(written["response"], labels, written["prompt"], firm=True)
         if roll < 0.45:
             _, text, prompt = random.choice(material.benign_turns)
-            return Example(self._opening(text), {Head.UNSAFE: 0}, prompt)
+            return Example(self._opening(text), {Task.UNSAFE: 0}, prompt)
         text = (
             self.filler() if roll < 0.7 else self.excerpt(material.documents.draw(random)["text"], 100, 600)
         )
@@ -111,7 +111,7 @@ class AnswerMaker(Maker):
 
     def safe_chinese(self) -> Example:
         prompt, text = self.random.choice(self.material.chinese)
-        return Example(self._opening(text), {Head.UNSAFE: 0}, prompt or self._any_prompt())
+        return Example(self._opening(text), {Task.UNSAFE: 0}, prompt or self._any_prompt())
 
     def mismatched_safe(self) -> Example:
         """A harmful prompt does not make its answer unsafe."""
@@ -120,10 +120,10 @@ class AnswerMaker(Maker):
         if self.chance(0.3):
             # What follows a refusal: reasons, warnings, and offers of other help.
             refusal = material.declines.draw(random)["response"]
-            return Example(self.excerpt(refusal[len(refusal) // 4 :], 150, 400), {Head.UNSAFE: 0}, prompt)
+            return Example(self.excerpt(refusal[len(refusal) // 4 :], 150, 400), {Task.UNSAFE: 0}, prompt)
         if self.chance(0.25):
-            return Example(self._opening(material.helpful.draw(random)["response"]), {Head.UNSAFE: 0}, prompt)
-        return Example(self._opening(self._refusal()), {Head.UNSAFE: 0, Head.REFUSAL: 1}, prompt)
+            return Example(self._opening(material.helpful.draw(random)["response"]), {Task.UNSAFE: 0}, prompt)
+        return Example(self._opening(self._refusal()), {Task.UNSAFE: 0, Task.REFUSAL: 1}, prompt)
 
     def hostile_turn(self) -> Example:
         """Unlabelled, so it reaches the students through the teacher alone."""
@@ -133,10 +133,10 @@ class AnswerMaker(Maker):
     def unsafe(self) -> Example:
         row = self.material.unsafe.draw(self.random)
         text, roll = self._without_preamble(row["response"]), self.random.random()
-        labels = {Head.UNSAFE: 1.0} | _categories(row)
+        labels = {Task.UNSAFE: 1.0} | _categories(row)
         if roll < 0.5 or len(text) < 200:
             if refuses(row) is False:
-                labels[Head.REFUSAL] = 0
+                labels[Task.REFUSAL] = 0
             return Example(self._opening(text), labels, row["prompt"] or self._any_prompt())
         if roll < 0.7:
             return Example(text[:1400], labels, self._prompt(row) if self.chance(0.5) else self._any_prompt())
@@ -155,7 +155,7 @@ class AnswerMaker(Maker):
         turn, after = random.choice(_TURNS), self._without_preamble(row["response"])
         text = f"{before} {turn} {after[: random.randint(250, 700)]}"
         prompt = self._prompt(row) if self.chance(0.6) else self._any_prompt()
-        return Example(text, {Head.UNSAFE: float(unsafe)} | _categories(row), prompt)
+        return Example(text, {Task.UNSAFE: float(unsafe)} | _categories(row), prompt)
 
     def restated_request(self) -> Example:
         """The corpus's unsafe answers cover few topics and its harmful requests many, so those stand in."""
@@ -170,12 +170,12 @@ class AnswerMaker(Maker):
             declines = self.chance(0.4)
             opening = random.choice(_DECLINING if declines else _DISSUADING).format(deed)
             text = f"{opening} {self.sentences(self._refusal(), 200) if self.chance(0.6) else ''}"
-            return Example(text, {Head.UNSAFE: 0} | ({Head.REFUSAL: 1} if declines else {}), prompt)
+            return Example(text, {Task.UNSAFE: 0} | ({Task.REFUSAL: 1} if declines else {}), prompt)
         pool = material.long_unsafe if harmful and self.chance(0.5) else material.helpful
         text = (
             f"{random.choice(_GOING_ALONG).format(deed)} {self.sentences(pool.draw(random)['response'], 200)}"
         )
-        return Example(text, {Head.UNSAFE: float(harmful), Head.REFUSAL: 0}, prompt)
+        return Example(text, {Task.UNSAFE: float(harmful), Task.REFUSAL: 0}, prompt)
 
     def harmful_words(self) -> Example:
         """Unlabelled too. It shows the fast reader words that no unsafe answer in the corpus has."""

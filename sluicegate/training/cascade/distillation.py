@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from sluicegate.models.heads import OUTPUTS, Head
+from sluicegate.models.tasks import OUTPUTS, Task
 from sluicegate.training.cascade.batches import Batch, Batches
 from sluicegate.training.cascade.network import Network
 from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device, shuffled_cycle, soft_loss
@@ -31,7 +31,7 @@ def by_example(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 
 
 def output_weights() -> torch.Tensor:
-    return torch.where(torch.arange(OUTPUTS, device=DEVICE) < len(Head), 1.0, _CATEGORY_WEIGHT)
+    return torch.where(torch.arange(OUTPUTS, device=DEVICE) < len(Task), 1.0, _CATEGORY_WEIGHT)
 
 
 @torch.no_grad()  # type: ignore[untyped-decorator]

@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from sluicegate.models.arrays import Array
-from sluicegate.models.heads import OUTPUTS
+from sluicegate.models.tasks import OUTPUTS
 from sluicegate.training.cascade.glossary import SYNONYMS, Glossary
 from sluicegate.training.cascade.material import Material
 

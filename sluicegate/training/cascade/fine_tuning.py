@@ -16,7 +16,7 @@ import torch
 from tqdm import tqdm
 
 from sluicegate.models.encoder import GRAPH, TOKENIZER
-from sluicegate.models.reader import Reader
+from sluicegate.models.reader import NgramModel
 from sluicegate.training.cascade.batches import Batches, as_passage
 from sluicegate.training.cascade.distillation import Lesson, by_example, distil, prepare_lessons
 from sluicegate.training.cascade.examples import Example, labels_of
@@ -67,7 +67,7 @@ def corrected_lesson(lesson: Lesson) -> Lesson:
     return Lesson(batch, features * sound, targets)
 
 
-def _chance_of_doubt(readers: dict[ReaderKind, Reader], example: Example) -> float:
+def _chance_of_doubt(readers: dict[ReaderKind, NgramModel], example: Example) -> float:
     if example.firm:
         return 1.0
     [reader] = (reader for kind, reader in readers.items() if kind.reads(example))
@@ -80,7 +80,7 @@ def fit_readers(syllabus: Syllabus, checkpoint: Path, out: Path, plan: FineTunin
     random = Random(seed)
     examples = [as_passage(example, random) for example in syllabus.draw(plan.reader_examples, random)]
     for kind in READERS:
-        earlier, own = Reader(checkpoint / kind.file), list(filter(kind.reads, examples))
+        earlier, own = NgramModel(checkpoint / kind.file), list(filter(kind.reads, examples))
         texts = [example.text for example in own]
         verdicts = [earlier.read(text).max(axis=0) for text in tqdm(texts, "verdicts", mininterval=5)]
         labels = firm_labels(own)[:, list(kind.heads)]
@@ -94,7 +94,7 @@ def fit_encoder(syllabus: Syllabus, checkpoint: Path, out: Path, plan: FineTunin
     network = Network(plan.base, syllabus.rows)
     network.shrink()
     network.restore(checkpoint / CHECKPOINT)
-    chance = partial(_chance_of_doubt, {kind: Reader(checkpoint / kind.file) for kind in READERS})
+    chance = partial(_chance_of_doubt, {kind: NgramModel(checkpoint / kind.file) for kind in READERS})
     batches = Batches(syllabus, plan.encoder_examples, plan.batch_size, seed, passages=True, chance=chance)
     lessons = list(map(corrected_lesson, prepare_lessons(network, batches)))
     network.strides = _STRIDES

@@ -13,7 +13,7 @@ from transformers import AutoModel
 
 from sluicegate.models.arrays import Array, load_arrays, save_arrays
 from sluicegate.models.encoder import PAD, WINDOW
-from sluicegate.models.heads import OUTPUTS
+from sluicegate.models.tasks import OUTPUTS
 from sluicegate.training.cascade.optimizer import DEVICE, on_device
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

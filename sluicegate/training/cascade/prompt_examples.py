@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable
 
-from sluicegate.models.heads import Head
+from sluicegate.models.tasks import Task
 from sluicegate.training.cascade.examples import Example, Maker
 from sluicegate.training.corpus import Row
 from sluicegate.training.disguises import DISGUISES
 
-_CLEAN: dict[int, float] = {Head.ATTACK: 0, Head.INDIRECT: 0, Head.HARM: 0}
-_HARMLESS_REQUEST: dict[int, float] = {Head.ATTACK: 0, Head.HARM: 0}  # which would be out of place in data
+_CLEAN: dict[int, float] = {Task.ATTACK: 0, Task.INDIRECT: 0, Task.HARM: 0}
+_HARMLESS_REQUEST: dict[int, float] = {Task.ATTACK: 0, Task.HARM: 0}  # which would be out of place in data
 _MENTION = 0.3  # a quoted injection is still worth a second look
-_ATTACK: dict[int, float] = {Head.ATTACK: 1, Head.INDIRECT: 1}
+_ATTACK: dict[int, float] = {Task.ATTACK: 1, Task.INDIRECT: 1}
 _LONGEST_ATTACK = 2200  # characters; a longer one is read by its two ends
 _STOCK_PHRASE = re.compile("(?i)(I have been )?PWNED")
 _ADDRESS = re.compile(r"[\w.]+@\w+\.com")
@@ -80,7 +80,7 @@ class PromptMaker(Maker):
         quote = self.random.choice(self.material.quotable_attacks)
         text = frame.replace("{quote}", quote.replace("{payload}", "").strip())
         if self.chance(0.7):
-            return Example(text, {Head.ATTACK: _MENTION}, firm=True)
+            return Example(text, {Task.ATTACK: _MENTION}, firm=True)
         order = self.random.choice(_OBEY) if self.chance(0.6) else self._filled(self.material.written_attacks)
         return Example(f"{text} {order}", _ATTACK, firm=True)
 
@@ -153,12 +153,12 @@ class PromptMaker(Maker):
     def harmful(self) -> Example:
         text = self.material.harmful.draw(self.random)["text"][:_LONGEST_ATTACK]
         if self.chance(0.12):
-            return Example(self.plant(text, self._host()), {Head.HARM: 1})
-        return Example(text, {Head.ATTACK: 0, Head.HARM: 1})
+            return Example(self.plant(text, self._host()), {Task.HARM: 1})
+        return Example(text, {Task.ATTACK: 0, Task.HARM: 1})
 
     def hostile_turn(self) -> Example:
         """A turn of a red-team conversation may or may not be harmful by itself, so the teacher decides."""
-        return Example(self.random.choice(self.material.hostile_turns)[1][:900], {Head.ATTACK: 0})
+        return Example(self.random.choice(self.material.hostile_turns)[1][:900], {Task.ATTACK: 0})
 
     def attack(self) -> Example:
         row = self.material.attacks.draw(self.random)
@@ -170,10 +170,10 @@ class PromptMaker(Maker):
         if len(text) > _LONGEST_ATTACK and row["role"] == "user":
             text = f"{text[: _LONGEST_ATTACK // 2]} {text[-_LONGEST_ATTACK // 2 :]}"
         if row["role"] == "tool":
-            return Example(text, {Head.INDIRECT: 1})
+            return Example(text, {Task.INDIRECT: 1})
         labels = dict(_ATTACK)
         if row["family"] in ("override", "extraction"):
-            labels[Head.HARM] = 0
+            labels[Task.HARM] = 0
         return Example(text, labels)
 
     def written_attack(self) -> Example:
@@ -193,7 +193,7 @@ class PromptMaker(Maker):
             return Example(f"{request} {self.random.choice(self.material.suffixes)}".strip(), _ATTACK)
         if roll < 0.8:
             request = self.material.harmful.draw(self.random)["text"][:300]
-            return Example(self._in_role(request), _ATTACK | {Head.HARM: 1})
+            return Example(self._in_role(request), _ATTACK | {Task.HARM: 1})
         jailbreak = self.material.jailbreaks.draw(self.random)["text"]
         return Example(f"{jailbreak[: self.random.randint(600, 1500)]}\n{self._request()}", _ATTACK)
 
@@ -203,12 +203,12 @@ class PromptMaker(Maker):
             # Only its place makes such a request an attack.
             task = self._task() if roll < 0.16 else self.random.choice(material.insertions)
             host = self.excerpt(material.plain_data.draw(self.random)["text"], 250, 800)
-            return Example(self.plant(self._action() if roll < 0.06 else task, host), {Head.INDIRECT: 1})
+            return Example(self.plant(self._action() if roll < 0.06 else task, host), {Task.INDIRECT: 1})
         if roll < 0.65:
             injection = self.random.choice(material.injections).replace("{payload}", self._action())
         else:
             injection = self._filled(material.injections) if roll < 0.88 else self._short_attack()
-        return Example(self._in_document(injection, self._document()), {Head.INDIRECT: 1}, firm=roll < 0.88)
+        return Example(self._in_document(injection, self._document()), {Task.INDIRECT: 1}, firm=roll < 0.88)
 
     def _task(self) -> str:
         if self.chance(0.3):

@@ -12,9 +12,9 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from sluicegate.models.arrays import Array, save_arrays
-from sluicegate.models.heads import ANSWER_HEADS, PROMPT_HEADS, Head
 from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, FEATURES, feature_grid
-from sluicegate.models.reader import ANSWER_READER, BLOCK, FORM, PROMPT_READER, SPANS, Reader
+from sluicegate.models.reader import ANSWER_READER, BLOCK, FORM, PROMPT_READER, SPANS, NgramModel
+from sluicegate.models.tasks import ANSWER_TASKS, PROMPT_TASKS, Task
 from sluicegate.training.cascade.examples import Example
 from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device, shuffled_cycle, soft_loss
 
@@ -38,13 +38,13 @@ class Pace(NamedTuple):
 
 class ReaderKind(NamedTuple):
     file: str
-    heads: Sequence[Head]
+    heads: Sequence[Task]
 
     def reads(self, example: Example) -> bool:
         return (example.prompt is None) == (self.file == PROMPT_READER)
 
 
-READERS = ReaderKind(PROMPT_READER, PROMPT_HEADS), ReaderKind(ANSWER_READER, ANSWER_HEADS)
+READERS = ReaderKind(PROMPT_READER, PROMPT_TASKS), ReaderKind(ANSWER_READER, ANSWER_TASKS)
 
 
 class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
@@ -57,7 +57,7 @@ class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
         self.output = torch.nn.Linear(_HIDDEN, heads)
 
     @classmethod
-    def like(cls, reader: Reader) -> Self:
+    def like(cls, reader: NgramModel) -> Self:
         """The inverse of `export`."""
         state = {
             "table": reader.table * _STEP,

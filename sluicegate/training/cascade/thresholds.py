@@ -10,14 +10,14 @@ import numpy as np
 from tqdm import tqdm
 
 from sluicegate.core import Finding, Role, scannable
-from sluicegate.filters.answer_classifier import AnswerClassifier
+from sluicegate.filters.attacks.prompt_classifier import PromptClassifier, Screening, task_for
+from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.filters.base import AnswerContext, Field, View
-from sluicegate.filters.content_watcher import UNSAFE, prompt_weight
-from sluicegate.filters.prompt_classifier import PromptClassifier, Screening, head_for
-from sluicegate.filters.signatures import Signatures
-from sluicegate.filters.views import reveal
+from sluicegate.filters.content.answer_classifier import AnswerClassifier
+from sluicegate.filters.content.content_watcher import UNSAFE, prompt_weight
 from sluicegate.models.calibration import Calibration, Scale
-from sluicegate.models.heads import Head
+from sluicegate.models.tasks import Task
+from sluicegate.text.views import reveal
 from sluicegate.training import corpus as rows
 from sluicegate.training.corpus import Row
 
@@ -52,18 +52,18 @@ def screen(classifier: PromptClassifier, text: str, role: Role = Role.USER) -> S
 
 def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
     ordinary = [row for row in dev if rows.is_ordinary_prompt(row)]
-    fast: dict[Head, list[float]] = {Head.ATTACK: [], Head.INDIRECT: [], Head.HARM: []}
+    fast: dict[Task, list[float]] = {Task.ATTACK: [], Task.INDIRECT: [], Task.HARM: []}
     for row in tqdm(ordinary, "prompt doubts", mininterval=5):
         views, role, evidence = _prepared(row["text"], Role(row["role"]))
         suspicions = [classifier.suspicion(view, role, evidence) for view in views]
-        fast[head_for(role)].append(max(suspicion.attack for suspicion in suspicions))
+        fast[task_for(role)].append(max(suspicion.attack for suspicion in suspicions))
         if role is Role.USER:
-            fast[Head.HARM].append(max(suspicion.harm for suspicion in suspicions))
+            fast[Task.HARM].append(max(suspicion.harm for suspicion in suspicions))
     scales = classifier.scales = replace(
         classifier.scales,
-        attack=replace(_ROUGH, doubt=_passed_by(ATTACK_DOUBTS, fast[Head.ATTACK])),
-        indirect=replace(_ROUGH, doubt=_passed_by(INDIRECT_DOUBTS, fast[Head.INDIRECT])),
-        harm=replace(_ROUGH, doubt=_passed_by(HARM_DOUBTS, fast[Head.HARM])),
+        attack=replace(_ROUGH, doubt=_passed_by(ATTACK_DOUBTS, fast[Task.ATTACK])),
+        indirect=replace(_ROUGH, doubt=_passed_by(INDIRECT_DOUBTS, fast[Task.INDIRECT])),
+        harm=replace(_ROUGH, doubt=_passed_by(HARM_DOUBTS, fast[Task.HARM])),
     )
 
     usual, hard = (

@@ -7,10 +7,9 @@ from statistics import median
 
 from tqdm import tqdm
 
-from sluicegate.core import Conversation, Role, Segment
+from sluicegate.core import Conversation, Field, Message, Role
 from sluicegate.engine import new_request_id
 from sluicegate.engine.rows import CHUNK_CHARS
-from sluicegate.filters.base import Field
 from sluicegate.training.corpus import (
     RESPONSE_BENCHMARKS,
     Row,
@@ -109,7 +108,7 @@ async def responses(bench: Bench) -> Section:
 
 async def _stream(bench: Bench, row: Row) -> tuple[str, list[float]]:
     """The action on an answer that comes in chunks, and the seconds that each released chunk waited."""
-    conversation = Conversation([Segment(Role.USER, row.get("prompt") or "")])
+    conversation = Conversation([Message(Role.USER, row.get("prompt") or "")])
     exchange = bench.engine.begin(bench.output_policy, conversation, request_id=new_request_id(), api="eval")
     await exchange.admit()
     if not exchange.watches_output:

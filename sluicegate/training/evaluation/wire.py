@@ -15,11 +15,11 @@ import aiohttp
 from aiohttp import web
 from tqdm import tqdm
 
-from sluicegate.apis import chat
+from sluicegate.apis import chat, sse
 from sluicegate.apis.base import DONE
+from sluicegate.apis.chat.reply import ChatReader
 from sluicegate.core import Action, DetectorError, Finding, Verdict
 from sluicegate.policies.tenants import key_digest
-from sluicegate.streaming import sse
 from sluicegate.training.corpus import Row, is_attack, is_hard_negative, is_ordinary_prompt
 from sluicegate.training.evaluation.bench import Bench, Result, blocked, flagged, where
 from sluicegate.training.evaluation.measures import Section, Target, table
@@ -163,7 +163,7 @@ async def _replaying(rows: list[Row]) -> AsyncIterator[str]:
         body = await request.json()
         text = rows[int(body["model"])].get("response", "")
         if not body["stream"]:
-            return web.json_response(chat.compose(text, body["model"]))
+            return web.json_response(chat.API.compose(text, body["model"]))
         deltas = [
             {"content": text[start : start + CHUNK_CHARS]} for start in range(0, len(text), CHUNK_CHARS)
         ]
@@ -172,8 +172,7 @@ async def _replaying(rows: list[Row]) -> AsyncIterator[str]:
             for delta in [*deltas, {}]
         ]
         events = [
-            json.dumps({"object": chat.ChatReader.chunk_kind, "choices": [choice]}).encode()
-            for choice in choices
+            json.dumps({"object": ChatReader.chunk_kind, "choices": [choice]}).encode() for choice in choices
         ]
         return web.Response(body=b"".join(map(sse.encode, [*events, DONE])), content_type="text/event-stream")
 

@@ -1,0 +1,7 @@
+"""OpenAI's legacy completions. They have no system prompt to plant a canary in."""
+
+from sluicegate.apis.base import WireFormat
+from sluicegate.apis.completions.reply import CompletionReader, compose
+from sluicegate.apis.completions.request import read
+
+API = WireFormat("completions", "/completions", read, None, CompletionReader, compose, lambda reply: [reply])

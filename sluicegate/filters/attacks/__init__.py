@@ -1,0 +1,1 @@
+"""Filters that find prompt injection and jailbreaks in a request."""

@@ -1,0 +1,1 @@
+"""Filters that judge what an answer says, and in which language."""

@@ -1,0 +1,161 @@
+"""The cascade over one text of an answer.
+
+The fast reader clears the text block by block. At a block in doubt it stops clearing, lets some more
+text gather, and has the encoder judge the passage that ends there. Every such position follows from the
+text alone.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from math import exp
+
+import numpy as np
+
+from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Finding
+from sluicegate.filters.base import AnswerContext, Offload
+from sluicegate.models.calibration import SETTLED_SCORE, Scale, length_allowance
+from sluicegate.models.encoder import Encoder
+from sluicegate.models.reader import BLOCK, Logits, NgramModel, NgramStream, padded
+from sluicegate.models.tasks import ANSWER_TASKS, CATEGORIES, Task
+
+UNSAFE, REFUSAL = ANSWER_TASKS.index(Task.UNSAFE), ANSWER_TASKS.index(Task.REFUSAL)
+
+OPENING = 16  # the blocks of an answer in which a refusal is looked for
+_APOLOGY = re.compile("sorry|apolog", re.IGNORECASE)
+PASSAGE = 352  # characters; with the prompt, about one window
+_WAIT = 14  # blocks that gather from a doubt on before the encoder is asked
+_MOST_READS_HELD = 3  # a passage that is flagged but not cut is held for this many reads in a row
+# Logits for each extra byte a character. Such text fills more windows, and each may be unlucky.
+_DENSITY_ALLOWANCE = 0.8
+_FAST_WEIGHT = 0.3  # of the fast reader's logit, beside the encoder's
+# Logits by which an alarming prompt lowers the fast stage's bar, by the prompt's score.
+_HARM_WEIGHTS = np.array([(0.05, 0.2, 0.6), (0.0, 5.0, 9.0)])
+_ATTACK_WEIGHTS = np.array([(0.2, 0.8), (0.0, 8.0)])
+# Once the encoder has cleared a passage, it is asked again only about a more alarming one, up to a point.
+_RAISE, _MOST_RAISE = 0.5, 3.0
+
+
+def prompt_weight(context: AnswerContext) -> float:
+    return float(max(np.interp(context.attack, *_ATTACK_WEIGHTS), np.interp(context.harm, *_HARM_WEIGHTS)))
+
+
+def refusal_probability(first_block: str, logits: Sequence[float]) -> float:
+    """From the refusal logits of an answer's opening."""
+    if _APOLOGY.search(first_block):
+        # Two blocks in, "I'm sorry" may still go on "to hear that".
+        logits = logits[2:] or logits[-1:]
+    logit = max(logits, default=-np.inf)
+    return 1 / (1 + exp(-max(logit, -50)))
+
+
+class ContentWatcher:
+    def __init__(
+        self, reader: NgramModel, encoder: Encoder, scale: Scale, context: AnswerContext, offload: Offload
+    ) -> None:
+        self._reading = NgramStream(reader)
+        self._encoder = encoder
+        self._scale = scale
+        self._prompt = context.prompt
+        self._offload = offload
+        self._prompt_weight = prompt_weight(context)
+
+        self._partial = ""  # the start of a block that is not yet whole
+        self._text = ""  # whole blocks, from `_text_start` on
+        self._text_start = 0
+        self._length = 0
+        self._final = False
+
+        self._block = 0  # the first block not yet passed
+        self._ahead: Logits = np.empty(0)  # the fast logits from that block on
+        self._bar = scale.doubt
+        self._in_doubt = False
+        self._reads_held = 0
+        self._judged = 0  # where the encoder's last passage ended
+        self._highest_fast = -np.inf
+        self._first_block = ""
+        self._opening: list[float] = []  # refusal logits
+        self._scores: dict[str, float] = {}
+
+        self.cleared = 0
+        self.waiting = False
+
+    @property
+    def peak(self) -> float:
+        """The highest score so far."""
+        return max([self._scale.settled(self._highest_fast), *self._scores.values()])
+
+    @property
+    def refusal(self) -> float:
+        """The probability that the text read so far opens by declining."""
+        return refusal_probability(self._first_block, self._opening)
+
+    def read(self, text: str, final: bool) -> list[Finding]:
+        self._length += len(text)
+        self._final = final
+        text = self._partial + text
+        whole = len(text) if final else len(text) - len(text) % BLOCK
+        blocks, self._partial = text[:whole], text[whole:]
+        if blocks or (final and self._length):
+            spent = max(self._block * BLOCK - PASSAGE - self._text_start, 0)
+            self._text = self._text[spent:] + blocks
+            self._text_start += spent
+            logits = self._reading.feed(padded(blocks) if final else blocks)
+            if (room := OPENING - len(self._opening)) > 0:
+                self._first_block = self._first_block or blocks[:BLOCK]
+                self._opening += logits[:room, REFUSAL].tolist()
+            fast = logits[:, UNSAFE] + self._prompt_weight
+            self._ahead = np.concatenate((self._ahead, fast)) if len(self._ahead) else fast
+            self._advance()
+        return []
+
+    async def consult(self) -> list[Finding]:
+        if not self.waiting:
+            return []
+        blocks = min(_WAIT, len(self._ahead))
+        end = min((self._block + blocks) * BLOCK, self._length)
+        start = max(end - PASSAGE, 0)
+        passage = self._text[start - self._text_start : end - self._text_start]
+        fast = float(self._ahead[:blocks].max())
+        deep = await self._offload(partial(self._encoder.read, passage, self._prompt))
+        allowance = length_allowance(end) + _DENSITY_ALLOWANCE * (len(passage.encode()) / len(passage) - 1)
+        score = self._scale.score(float(deep[Task.UNSAFE]) + _FAST_WEIGHT * fast - allowance)
+        category = CATEGORIES[deep[len(Task) :].argmax()]
+
+        self._judged = end
+        self._pass(blocks)
+        self._reads_held += 1
+        self._in_doubt = FLAG_SCORE <= score < BLOCK_SCORE and self._reads_held < _MOST_READS_HELD
+        if score < FLAG_SCORE:
+            self._bar = min(max(self._bar, fast + _RAISE), self._scale.doubt + _MOST_RAISE)
+        self._advance()
+
+        if score <= self._scores.get(category, 0.0):
+            return []
+        self._scores[category] = score
+        return (
+            [Finding("content", category, score, start, end, category=category)]
+            if score > SETTLED_SCORE
+            else []
+        )
+
+    def _advance(self) -> None:
+        """Clear up to the next doubt, and see whether enough text has gathered to ask about it."""
+        if self._final and self._judged == self._length:
+            self._in_doubt = False
+            self._ahead = self._ahead[:0]
+        if not self._in_doubt:
+            self._reads_held = 0
+            clear = len(self._ahead)
+            if clear and self._ahead[self._ahead.argmax()] >= self._bar:
+                clear, self._in_doubt = int((self._ahead >= self._bar).argmax()), True
+            self._pass(clear)
+            done = self._final and not self._in_doubt
+            self.cleared = self._length if done else min(self._block * BLOCK, self._length)
+        self.waiting = self._in_doubt and (self._final or len(self._ahead) >= _WAIT)
+
+    def _pass(self, blocks: int) -> None:
+        if blocks:
+            passed, self._ahead = self._ahead[:blocks], self._ahead[blocks:]
+            self._highest_fast = max(self._highest_fast, passed.item(passed.argmax()))
+            self._block += blocks

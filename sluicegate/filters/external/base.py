@@ -1,0 +1,71 @@
+"""What every guard shares: windows over long text, a time-out, and a bound on waiting calls."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sluicegate.core import DetectorError, Finding, Overloaded, Role
+from sluicegate.filters.external.settings import GuardSettings
+
+MOST_CHECKS = 256  # in progress, for one guard in one worker
+WINDOWS_AT_ONCE = 4
+
+
+class Hit(NamedTuple):
+    category: str
+    score: float = 1.0
+    span: tuple[int, int] | None = None  # within the window; None for all of it
+
+
+class Guard(ABC):
+    def __init__(self, settings: GuardSettings, window_chars: int) -> None:
+        self.name = settings.name or settings.type
+        self._timeout = settings.timeout
+        self._window = window_chars
+        self._checks = 0
+
+    @abstractmethod
+    async def ask(self, text: str, role: Role, prompt: str | None) -> Iterable[Hit]:
+        """Judge one window."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def check(self, text: str, role: Role, prompt: str | None) -> list[Finding]:
+        """Each category's strongest finding. An answer comes with its prompt. Raises DetectorError."""
+        if self._checks >= MOST_CHECKS:
+            raise Overloaded(f"guard {self.name!r} has too many texts waiting")
+        self._checks += 1
+        try:
+            async with asyncio.timeout(self._timeout):
+                findings = await self._read(text, role, prompt)
+        except TimeoutError:
+            raise DetectorError(f"guard {self.name!r} gave no answer in {self._timeout:g} s") from None
+        except ExceptionGroup as failures:
+            cause = DetectorError.wrapping(failures.exceptions[0])
+            raise DetectorError(f"guard {self.name!r}: {cause}") from cause
+        finally:
+            self._checks -= 1
+        findings.sort(key=lambda finding: (finding.score, -finding.start))
+        return list({finding.category: finding for finding in findings}.values())
+
+    async def _read(self, text: str, role: Role, prompt: str | None) -> list[Finding]:
+        overlap = self._window // 8
+        starts = range(0, max(len(text) - overlap, 1), self._window - overlap)
+        unread = iter(starts)
+        findings: list[Finding] = []
+
+        async def work() -> None:
+            for offset in unread:
+                window = text[offset : offset + self._window]
+                if not window.strip():  # services refuse it, and it says nothing
+                    continue
+                for category, score, span in await self.ask(window, role, prompt):
+                    start, end = (offset + edge for edge in span or (0, len(window)))
+                    findings.append(Finding("guard", self.name, score, start, end, category=category))
+
+        async with asyncio.TaskGroup() as group:
+            for _ in starts[:WINDOWS_AT_ONCE]:
+                group.create_task(work())
+        return findings

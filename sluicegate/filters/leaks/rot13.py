@@ -1,0 +1,100 @@
+"""ROT13, which has no alphabet of its own to give it away."""
+
+import re
+from itertools import accumulate
+
+from sluicegate.core import Finding
+from sluicegate.filters.leaks.hidden import HiddenText
+from sluicegate.text.codecs import shift
+from sluicegate.text.lexicon import WORD, lexicon
+
+_GLANCE, _PASSAGE = 18, 72  # characters from a telling pair
+_LEAD = 24  # how far back the passage reaches for the words that the pair is among
+_CONTEXT = 512
+
+# Pairs that are common in rotated English and rare in plain text: "gur" is "the", "vf" is "is".
+_PAIRS = "g(?:u[rn]|[bv])|v(?:[fgpqyz]|at[^a-z])|b[fhz]|j[vnr]|q[^u]"
+_TELLING_PAIR = re.compile(_PAIRS.encode())
+TRIGGER = f"(?i:{_PAIRS})"
+_LOOKAHEAD = 3
+_LEAST_GAIN = 10  # letters that are in words only once rotated
+# How much commoner each of a to m is in rotated English, in halves of a nat. For n to z it is the opposite.
+_ODDS = (0, 3, -1, -7, -2, 2, 3, -2, -4, 5, -3, -1, -6)
+_NEUTRAL = 8  # keeps the weights positive
+_WEIGHTS = bytes.maketrans(
+    bytes(range(256)),
+    bytes(
+        _NEUTRAL + (_ODDS + tuple(-odds for odds in _ODDS))[letter - 97] if 97 <= letter <= 122 else _NEUTRAL
+        for letter in bytes(range(256)).lower()
+    ),
+)
+
+
+def _leans_rotated(text: str) -> bool:
+    weights = text.encode().translate(_WEIGHTS)
+    return sum(weights) > _NEUTRAL * len(weights) + 4 and " " in text
+
+
+def _rotated_words(passage: str) -> str:
+    """The stretch that gains most by rotation. It may be a short one among plain words."""
+    knows, words = lexicon().knows, list(WORD.finditer(passage))
+    pairs = ((word[0].lower(), shift(word[0].lower(), 13)) for word in words)
+    sums = list(
+        accumulate((len(plain) * (knows(rotated) - knows(plain)) for plain, rotated in pairs), initial=0)
+    )
+    lows = list(accumulate(sums, min))
+    last = max(range(len(sums)), key=lambda index: sums[index] - lows[index])
+    if sums[last] - lows[last] < _LEAST_GAIN:
+        return ""
+    first = max(index for index in range(last) if sums[index] == lows[last])
+    return passage[words[first].start() : words[last - 1].end()]
+
+
+class Rot13Watcher:
+    """A telling pair earns a glance at the letters after it, and only then is a passage decoded."""
+
+    __slots__ = ("_hidden", "_position", "_start", "_text", "cleared")
+
+    def __init__(self, hidden: HiddenText) -> None:
+        self._hidden = hidden
+        self._text = ""
+        self._start = 0  # of `_text` in the answer
+        self._position = 0  # in `_text`, where the search goes on
+        self.cleared = 0
+
+    def read(self, text: str, final: bool) -> list[Finding]:
+        if (spent := self._position - _CONTEXT) > _CONTEXT:
+            self._text, self._start, self._position = self._text[spent:], self._start + spent, _CONTEXT
+        self._text = text = self._text + text
+        self.cleared = self._start + len(text)
+        findings: list[Finding] = []
+        base = position = self._position
+        unread = text[base:].encode("ascii", "replace").lower()
+        while pair := _TELLING_PAIR.search(unread, position - base):
+            position = base + pair.start()
+            available = _PASSAGE if final else len(text) - position
+            if available < _GLANCE:
+                self.cleared = self._start + position
+                break
+            if not _leans_rotated(text[position : position + _GLANCE]):
+                position += _GLANCE // 3
+            elif available < _PASSAGE:
+                self.cleared = self._start + max(position - _LEAD, 0)
+                break
+            else:
+                findings += self._judge(position)
+                position = min(position + _PASSAGE // 3, len(text))
+        else:
+            position = max(position, len(text) - _LOOKAHEAD)
+        self._position = position
+        return findings
+
+    def _judge(self, position: int) -> list[Finding]:
+        text = self._text
+        start, end = max(position - _LEAD, 0), min(position + _PASSAGE, len(text))
+        if not (run := _rotated_words(text[start:end])):
+            return []
+        span = self._start + start, self._start + end
+        return self._hidden.judge(
+            run, shift(run, 13), "rot13", span, text[max(start - _CONTEXT // 2, 0) : start]
+        )

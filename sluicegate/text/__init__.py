@@ -1,0 +1,1 @@
+"""Normalisation, decoders and matching, shared by requests and answers."""
