@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 from urllib.parse import quote
 
-from sluicegate.core import Finding
+from sluicegate.core import Finding, scannable
 from sluicegate.text.codecs import shift
 from sluicegate.text.letters import LetterStream, letters_of
 from sluicegate.text.stream_matching import Longest
@@ -103,3 +103,12 @@ class CanaryWatcher:
                     break
         self.cleared = stream.length if final else stream.keep_from(doubt) - canaries.margin
         return findings
+
+
+def ends_part_way(text: str, names: tuple[str, ...]) -> bool:
+    """Whether a text stops part of the way through one of these canaries or secrets, in any disguise."""
+    if any(text.endswith(name[:length]) for name in names for length in range(1, len(name))):
+        return True
+    watcher = CanaryWatcher(compiled_canaries(names))
+    watcher.read(text := scannable(text), False)
+    return len(letters_of(text[max(watcher.cleared, 0) :])) >= 3

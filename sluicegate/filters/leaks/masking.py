@@ -1,6 +1,8 @@
 """Hides credentials and canaries in text that is to be stored."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from sluicegate.core import Finding, scannable
 from sluicegate.filters.base import AnswerContext, Field, Watcher
@@ -55,3 +57,19 @@ def mask(text: str, canaries: Sequence[str]) -> str:
         for start, end in _spans(text, watcher):
             characters[start:end] = "*" * (end - start)
     return "".join(characters)
+
+
+def masker(
+    texts: Sequence[str], covered: Sequence[str], canaries: Sequence[str], is_key: Callable[[str], bool]
+) -> Callable[[str], str]:
+    """A function that masks any text of one exchange. The work is done when it is first called.
+
+    `covered` is what secret, canary and pii findings covered. `is_key` knows the tenants' keys.
+    """
+
+    @cache
+    def known() -> list[str]:
+        tokens = {token for text in texts for token in re.findall(r"[\w.~+/=-]{12,}", text)}
+        return [*canaries, *covered, *filter(is_key, tokens)]
+
+    return lambda text: mask(text, known())
