@@ -58,6 +58,7 @@ class AnswerCheck:
         self._pipeline = pipeline
         self._workers = workers
         self._context = context
+        self._filters = pipeline.output_filters.prepare(context)
         self._decide = partial(pipeline.output.action, role=Role.ASSISTANT, tighten=tighten)
         self._fails_open = fails_open
         self._skipped = skipped
@@ -75,7 +76,7 @@ class AnswerCheck:
             judges.append(GuardWatcher(pipeline.output_guards, self._context.prompt, self._skipped))
 
         def line_up(whole: str | None) -> list[Watcher]:
-            watchers = pipeline.output_filters.watchers(self._context, field, whole) + judges
+            watchers = self._filters.watchers(field, whole) + judges
             return [fail_open(own, self._skipped) for own in watchers] if self._fails_open else watchers
 
         gate = TimedGate(line_up, self._decide, field)

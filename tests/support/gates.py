@@ -25,8 +25,8 @@ def open_gate(*, context=None, field=Field.CONTENT, actions=None, extra=(), resc
             return Action.FLAG if finding.score >= FLAG_SCORE else Action.ALLOW
         return caps.get(f"{finding.filter}.{finding.rule}", caps.get(finding.filter, Action.BLOCK))
 
-    filters, context = OutputFilters(rescan=rescan, **settings), context or AnswerContext()
-    return Gate(lambda whole: [*filters.watchers(context, field, whole), *extra], decide, field)
+    filters = OutputFilters(rescan=rescan, **settings).prepare(context or AnswerContext())
+    return Gate(lambda whole: [*filters.watchers(field, whole), *extra], decide, field)
 
 
 def settle(gate):

@@ -19,7 +19,7 @@ def through(api, reads):
     gates = []
 
     def open_gate(field):
-        watchers = FILTERS.watchers(AnswerContext(), field)
+        watchers = FILTERS.prepare(AnswerContext()).watchers(field)
         gates.append(
             Gate(watchers, lambda found: Action.BLOCK if found.score >= 0.8 else Action.ALLOW, field)
         )

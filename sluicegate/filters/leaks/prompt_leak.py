@@ -29,17 +29,20 @@ class _SystemPrompt:
 _cached_prompt = lru_cache(maxsize=128)(_SystemPrompt)
 
 
+def system_prompt(texts: Sequence[str]) -> _SystemPrompt:
+    return _cached_prompt(tuple(texts)) if sum(map(len, texts)) <= LARGEST_CACHED else _SystemPrompt(texts)
+
+
 class PromptLeakWatcher:
     """Looks up pieces of the answer's letters in the prompt. Enough of them close together are a quotation.
 
     So renumbering its lines, or joining them with `<br>` or a written-out line break, does not hide one.
     """
 
-    def __init__(self, context: AnswerContext, secret_prompt: bool) -> None:
+    def __init__(self, context: AnswerContext, prompt: _SystemPrompt, secret_prompt: bool) -> None:
         self._context = context
         self._rule = "secret_prompt" if secret_prompt else "extraction" if context.extraction else "overlap"
-        small = sum(map(len, context.system)) <= LARGEST_CACHED
-        self._prompt = _cached_prompt(tuple(context.system)) if small else _SystemPrompt(context.system)
+        self._prompt = prompt
         self._stream = LetterStream()
         self._done = len(self._prompt.letters.text) < self._prompt.quote
         quote, self._guarded = self._prompt.quote, self._rule != "overlap"

@@ -115,6 +115,8 @@ class OutputSettings(StageSettings):
     """Kinds of personal data to redact."""
     image_hosts: Many[Text] = ()
     """Hosts that Markdown images may send conversation text to. `*.example.com` covers subdomains."""
+    refusal_message: Text | None = None
+    """End a cut answer, or one whose tool call was stopped, with this text and an ordinary ending."""
 
     @model_validator(mode="after")
     def _known_filters(self) -> Self:
