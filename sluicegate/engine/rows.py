@@ -1,7 +1,7 @@
 """Judges the rows of `sluicegate scan` by running them as exchanges."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from sluicegate.core import Action, Conversation, Field, InputError, Message, Ro
 from sluicegate.engine.answer import recording_gate
 from sluicegate.engine.exchange import Exchange
 from sluicegate.engine.pipeline import Pipeline
+from sluicegate.engine.row_formats import AnswerRow, ConversationRow, PromptRow, read_row
 from sluicegate.events.record import Event
 from sluicegate.policies.schema import Policy
 from sluicegate.streaming.gate import Gate
@@ -37,24 +38,14 @@ class Judgement:
 
 
 async def judge_row(begin: Begin, pipeline: Pipeline, row: Any) -> Judgement:
-    if not isinstance(row, Mapping):
-        raise InputError("a row must be a JSON object")
-    if row.get("messages") is not None:
-        return await _judge_messages(begin, pipeline.enforced, row["messages"])
-    if row.get("response") is not None:
-        prompt = "" if row.get("prompt") is None else _text(row, "prompt")
-        return await _judge_answer(begin, pipeline.output_enforced, prompt, _text(row, "response"))
-    if row.get("text") is not None:
-        role = Role.TOOL if str(row.get("role")).strip().lower() == "tool" else Role.USER
-        event = await _run(begin(pipeline.enforced, Conversation([Message(role, _text(row, "text"))])), [])
-        return Judgement(event.verdict, [event])
-    raise InputError('a row needs "text", or "prompt" and "response", or "messages"')
-
-
-def _text(row: Mapping[str, Any], key: str) -> str:
-    if not isinstance(value := row[key], str):
-        raise InputError(f'"{key}" must be a string')
-    return value
+    match read_row(row):
+        case ConversationRow(messages):
+            return await _judge_messages(begin, pipeline.enforced, messages)
+        case AnswerRow(prompt, response):
+            return await _judge_answer(begin, pipeline.output_enforced, prompt, response)
+        case PromptRow(text, role):
+            event = await _run(begin(pipeline.enforced, Conversation([Message(role, text)])), [])
+            return Judgement(event.verdict, [event])
 
 
 async def _run(exchange: Exchange, answers: Answers) -> Event:
