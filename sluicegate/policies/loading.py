@@ -108,8 +108,7 @@ class PolicyLoader:
         return found
 
     def _policy(self, name: str, document: Document) -> Policy:
-        policy = self._validate(Policy, document)
-        policy._name = name
+        policy = self._validate(Policy, document).named(name)
         if policy.input.head:
             self.sources.append(policy.input.head)
         return policy.in_mode(self.mode) if self.mode else policy

@@ -22,9 +22,7 @@ def policy_with(*rules, name="default", **settings):
         if any(rule["name"] == "trajectory" for rule in rules)
         else [{"name": "trajectory", "action": "off"}]
     )
-    policy = Policy(session={"rules": [*rules, *quiet]}, **settings)
-    policy._name = name
-    return policy
+    return Policy(session={"rules": [*rules, *quiet]}, **settings).named(name)
 
 
 def said(text, attack=0.0, harm=0.0, role=Role.USER, **signature_hits):

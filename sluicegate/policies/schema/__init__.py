@@ -54,7 +54,13 @@ class Policy(Section):
 
     @property
     def name(self) -> str:
-        return self.__pydantic_private__["_name"]  # type: ignore[index, no-any-return]
+        return self._name
+
+    def named(self, name: str) -> Self:
+        """A copy for the tenant of this name."""
+        copy = self.model_copy()
+        copy._name = name
+        return copy
 
     def mode_of(self, stage: Stage) -> Mode:
         own: Mode | None = getattr(self, stage).mode
