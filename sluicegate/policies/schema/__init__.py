@@ -13,6 +13,7 @@ from sluicegate.policies.schema.server import ServerSettings
 from sluicegate.policies.schema.session import SessionSettings
 from sluicegate.policies.schema.stages import InputSettings, OutputSettings, Sensitivity
 from sluicegate.policies.schema.state import StateSettings
+from sluicegate.policies.schema.tools import ToolSettings
 
 __all__ = ["DEFAULT_TENANT", "Policy", "PolicyFile", "ServerSettings", "StateSettings"]
 
@@ -50,6 +51,7 @@ class Policy(Section):
     limits: Limits = Limits()
     input: InputSettings = InputSettings()
     output: OutputSettings = OutputSettings()
+    tools: ToolSettings = ToolSettings()
     session: SessionSettings = SessionSettings()
 
     @property
