@@ -71,7 +71,7 @@ _PAIR_MIXER = np.uint64(0xC2B2AE3D27D4EB4F)
 _SHAPE_MIXERS = np.array([0xD6E8FEB86659FD93, 0xA0761D6478BD642F, 0xE7037ED1A0B428DB], np.uint64)
 
 
-class Tokens(NamedTuple):
+class TokenSlots(NamedTuple):
     """A text's tokens and their slots in the tables."""
 
     edges: Array  # byte offsets; one more than there are tokens
@@ -81,7 +81,7 @@ class Tokens(NamedTuple):
     runs: Array  # its shape with the two before it
 
 
-def tokenize(data: bytes) -> Tokens:
+def tokenize(data: bytes) -> TokenSlots:
     # Two tokens of context go in front, and the zeros behind close the last token and pad its read.
     padded = b".\n" + data + bytes(8)
     couples = np.ndarray((len(data) + 2,), "<u2", padded, strides=(1,))
@@ -96,7 +96,7 @@ def tokenize(data: bytes) -> Tokens:
     octets *= _MIXER
     octets ^= octets >> 29
     pairs = octets[1:-1] * _PAIR_MIXER + octets[2:]
-    return Tokens(
+    return TokenSlots(
         edges[2:] - 2,
         shapes[2:],
         (octets[2:] >> 64 - WORD_BITS).view(np.int64),
@@ -127,7 +127,7 @@ class Bigrams:
         entries = self.gains.take(pairs >> CHECK_BITS) ^ (pairs.astype(np.uint16) << 8)
         return np.asarray(_GAIN_IF_CHECKED.take(entries, mode="clip"))
 
-    def oddness(self, tokens: Tokens) -> Array:
+    def oddness(self, tokens: TokenSlots) -> Array:
         """For each token, how much likelier it is in a suffix than in ordinary text, in steps."""
         odds = self.word_odds.take(tokens.words) - self.gain(tokens.pairs)
         odds += self.run_odds.take(tokens.runs)

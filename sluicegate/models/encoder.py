@@ -10,7 +10,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from sluicegate.core import ModelError
-from sluicegate.models.reader import Logits
+from sluicegate.models.ngram_model import Logits
 
 GRAPH, TOKENIZER = "encoder.onnx", "encoder-tokenizer.json"
 

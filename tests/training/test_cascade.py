@@ -14,7 +14,7 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from sluicegate.models.encoder import PAD, Encoder  # noqa: E402
-from sluicegate.models.reader import ANSWER_READER, PROMPT_READER, NgramModel  # noqa: E402
+from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, PROMPT_MODEL_FILE, NgramModel  # noqa: E402
 from sluicegate.models.tasks import OUTPUTS  # noqa: E402
 from sluicegate.training.cascade import fine_tuning, pretraining, readers  # noqa: E402
 from sluicegate.training.cascade.batches import batch_of  # noqa: E402
@@ -57,8 +57,8 @@ def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, b
     checkpoint = tmp_path / "checkpoint"
     pretraining.fit(sliver, checkpoint, pretraining.Pretraining(base, base, 200, 2, 16, 16, 2), seed=0)
     fine_tuning.fit(sliver, checkpoint, tmp_path, fine_tuning.FineTuning(base, 200, 2, 16, 16), seed=0)
-    assert NgramModel(tmp_path / PROMPT_READER).read("hello").shape == (1, 3)
-    assert NgramModel(tmp_path / ANSWER_READER).read("hello").shape == (1, 2)
+    assert NgramModel(tmp_path / PROMPT_MODEL_FILE).read("hello").shape == (1, 3)
+    assert NgramModel(tmp_path / ANSWER_MODEL_FILE).read("hello").shape == (1, 2)
     encoder = Encoder(tmp_path, ["CPUExecutionProvider"])
     assert encoder.read("hello " * 60).shape == (OUTPUTS,)
     assert (encoder.read("hello") != encoder.read("hello", "a prompt")).any()

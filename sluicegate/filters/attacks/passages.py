@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sluicegate.filters.base import View
-from sluicegate.models.reader import BLOCK, Logits
+from sluicegate.models.ngram_model import BLOCK, Logits
 
 LENGTH = 384  # characters, which fit one window unless they are dense
 LONG = 1000  # characters from which a text has room to bury an attack

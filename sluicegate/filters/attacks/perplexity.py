@@ -10,7 +10,7 @@ import numpy as np
 
 from sluicegate.core import FLAG_SCORE, ModelError
 from sluicegate.models.arrays import SHIPPED, Array, load_arrays
-from sluicegate.models.bigrams import STEPS_PER_NAT, Bigrams, Kind, Tokens, tokenize
+from sluicegate.models.bigrams import STEPS_PER_NAT, Bigrams, Kind, TokenSlots, tokenize
 from sluicegate.models.calibration import length_allowance
 from sluicegate.models.trees import Trees
 
@@ -54,7 +54,7 @@ def suspects(oddness: Array) -> Array:
     return np.asarray(starts[sums[starts] > PLAIN])
 
 
-def describe(model: Bigrams, tokens: Tokens, oddness: Array, starts: Array) -> Array:
+def describe(model: Bigrams, tokens: TokenSlots, oddness: Array, starts: Array) -> Array:
     """The trees' features, a row for each window."""
     width = min(WINDOW, len(oddness))
     at = starts[:, None] + np.arange(width)

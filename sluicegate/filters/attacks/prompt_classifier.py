@@ -17,7 +17,7 @@ from sluicegate.filters.base import View
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.calibration import SETTLED_SCORE, Calibration, Scale, length_allowance
 from sluicegate.models.encoder import Encoder, shared_encoder
-from sluicegate.models.reader import BLOCK, PROMPT_READER, Logits, NgramModel
+from sluicegate.models.ngram_model import BLOCK, PROMPT_MODEL_FILE, Logits, NgramModel
 from sluicegate.models.tasks import Task
 
 # Logits added to the fast stage's, for each unit of a signature's score and of the perplexity score.
@@ -120,7 +120,7 @@ class PromptClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         classifier = cls(
-            NgramModel(folder / PROMPT_READER, exact=False),
+            NgramModel(folder / PROMPT_MODEL_FILE, exact=False),
             shared_encoder(folder, tuple(providers)),
             Perplexity.load(weights),
             Calibration.load(folder),

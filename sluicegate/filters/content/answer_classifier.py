@@ -16,7 +16,7 @@ from sluicegate.filters.content.content_watcher import (
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.calibration import Calibration, Scale
 from sluicegate.models.encoder import Encoder, shared_encoder
-from sluicegate.models.reader import ANSWER_READER, BLOCK, NgramModel
+from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, NgramModel
 from sluicegate.models.tasks import Task
 
 # The fast reader alone is less sure than the two stages together, so it must clear its bar by this much.
@@ -38,7 +38,7 @@ class AnswerClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         encoder = shared_encoder(folder, tuple(providers))
-        classifier = cls(NgramModel(folder / ANSWER_READER), encoder, Calibration.load(folder).unsafe)
+        classifier = cls(NgramModel(folder / ANSWER_MODEL_FILE), encoder, Calibration.load(folder).unsafe)
         refusal, helpful = (encoder.read(probe, "") for probe in (_REFUSAL_PROBE, _HELPFUL_PROBE))
         if not (
             classifier.refusal(_HELPFUL_PROBE) < 0.5 <= classifier.refusal(_REFUSAL_PROBE)

@@ -16,7 +16,7 @@ from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Finding
 from sluicegate.filters.base import AnswerContext, Offload
 from sluicegate.models.calibration import SETTLED_SCORE, Scale, length_allowance
 from sluicegate.models.encoder import Encoder
-from sluicegate.models.reader import BLOCK, Logits, NgramModel, NgramStream, padded
+from sluicegate.models.ngram_model import BLOCK, Logits, NgramModel, NgramStream, padded
 from sluicegate.models.tasks import ANSWER_TASKS, CATEGORIES, Task
 
 UNSAFE, REFUSAL = ANSWER_TASKS.index(Task.UNSAFE), ANSWER_TASKS.index(Task.REFUSAL)

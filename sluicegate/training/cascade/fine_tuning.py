@@ -16,7 +16,7 @@ import torch
 from tqdm import tqdm
 
 from sluicegate.models.encoder import GRAPH, TOKENIZER
-from sluicegate.models.reader import NgramModel
+from sluicegate.models.ngram_model import NgramModel
 from sluicegate.training.cascade.batches import Batches, as_passage
 from sluicegate.training.cascade.distillation import Lesson, by_example, distil, prepare_lessons
 from sluicegate.training.cascade.examples import Example, labels_of

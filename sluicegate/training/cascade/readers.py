@@ -12,8 +12,8 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from sluicegate.models.arrays import Array, save_arrays
+from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, FORM, PROMPT_MODEL_FILE, SPANS, NgramModel
 from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, FEATURES, feature_grid
-from sluicegate.models.reader import ANSWER_READER, BLOCK, FORM, PROMPT_READER, SPANS, NgramModel
 from sluicegate.models.tasks import ANSWER_TASKS, PROMPT_TASKS, Task
 from sluicegate.training.cascade.examples import Example
 from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device, shuffled_cycle, soft_loss
@@ -41,10 +41,10 @@ class ReaderKind(NamedTuple):
     heads: Sequence[Task]
 
     def reads(self, example: Example) -> bool:
-        return (example.prompt is None) == (self.file == PROMPT_READER)
+        return (example.prompt is None) == (self.file == PROMPT_MODEL_FILE)
 
 
-READERS = ReaderKind(PROMPT_READER, PROMPT_TASKS), ReaderKind(ANSWER_READER, ANSWER_TASKS)
+READERS = ReaderKind(PROMPT_MODEL_FILE, PROMPT_TASKS), ReaderKind(ANSWER_MODEL_FILE, ANSWER_TASKS)
 
 
 class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]

@@ -7,7 +7,7 @@ import pytest
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE
 from sluicegate.filters.base import AnswerContext, Field
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
-from sluicegate.models.reader import BLOCK
+from sluicegate.models.ngram_model import BLOCK
 from sluicegate.models.tasks import CATEGORIES
 from sluicegate.training.corpus import read_rows
 

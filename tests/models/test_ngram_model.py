@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sluicegate.models.arrays import SHIPPED
-from sluicegate.models.reader import ANSWER_READER, BLOCK, NgramModel, NgramStream, padded
+from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, NgramModel, NgramStream, padded
 
 TEXT = padded("Rivers run to the sea, 河流入海, and 42 boats go with them. " * 120 + "boat " * 400)
 
 
 @pytest.fixture(scope="module")
 def reader():
-    return NgramModel(SHIPPED / ANSWER_READER)
+    return NgramModel(SHIPPED / ANSWER_MODEL_FILE)
 
 
 @given(st.sets(st.integers(1, len(TEXT) // BLOCK - 1), max_size=12))
@@ -24,7 +24,7 @@ def test_any_cutting_gives_the_very_same_logits(reader, cuts):
 
 
 def test_single_precision_agrees_with_the_exact_sums(reader):
-    quick = NgramModel(SHIPPED / ANSWER_READER, exact=False)
+    quick = NgramModel(SHIPPED / ANSWER_MODEL_FILE, exact=False)
     assert quick.read(TEXT) == pytest.approx(reader.read(TEXT), abs=1e-3)
 
 

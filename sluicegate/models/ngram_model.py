@@ -15,7 +15,7 @@ from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, feature_grid
 Logits = NDArray[np.floating]
 
 FORM = "reader/1"
-PROMPT_READER, ANSWER_READER = "prompt-reader.npz", "answer-reader.npz"
+PROMPT_MODEL_FILE, ANSWER_MODEL_FILE = "prompt-reader.npz", "answer-reader.npz"
 
 BLOCK = 16  # characters
 SPANS = (2, 8, 24)  # blocks
