@@ -35,14 +35,11 @@ class PatternSet:
         options = re2.Options()
         options.max_mem = _DFA_MEMORY
         options.log_errors = False
-        patterns_set = re2.Set.SearchSet(options)
+        self._set = re2.Set.SearchSet(options)
         for pattern in patterns:
-            patterns_set.Add(pattern)
-        patterns_set.Compile()
-        self._match = patterns_set._set.Match  # the binding itself, which spares a Python call
+            self._set.Add(pattern)
+        self._set.Compile()
 
     def matching(self, text: str) -> list[int]:
         """The patterns' positions in the order given."""
-        found: list[int] = self._match(text.encode())
-        found.sort()
-        return found
+        return sorted(self._set.Match(text.encode()) or ())

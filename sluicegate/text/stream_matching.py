@@ -4,7 +4,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 import re2
 
@@ -19,7 +18,7 @@ _TOKEN = re.compile(
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _SPARE = 256  # bytes that may gather before what is spent is dropped
-_ANYWHERE, _AT_START = re2._Anchor.UNANCHORED, re2._Anchor.ANCHOR_START
+_NO_MATCH = (-1, -1)
 
 
 def _unquoted(regex: str) -> str:
@@ -60,13 +59,17 @@ class Longest:
         options.longest_match = options.never_capture = True
         options.log_errors = False
         either = "|".join(f"(?:{_unquoted(regex)})" for regex in regexes)
-        # The binding itself: on a few bytes, the wrapper around it costs several times the search.
-        self._match = re2.compile(either.encode(), options)._regexp.Match
+        self._regex = re2.compile(either.encode(), options)
 
-    def search(self, data: bytes, start: int, end: int, anchor: Any = _ANYWHERE) -> tuple[int, int]:
+    def search(self, data: bytes, start: int, end: int) -> tuple[int, int]:
         """The span, or (-1, -1)."""
-        span: tuple[int, int] = self._match(anchor, data, start, end)[0]
-        return span
+        found = self._regex.search(data, start, end)
+        return found.span() if found else _NO_MATCH
+
+    def match(self, data: bytes, start: int, end: int) -> tuple[int, int]:
+        """The same, for a match that begins at `start`."""
+        found = self._regex.match(data, start, end)
+        return found.span() if found else _NO_MATCH
 
     def occurs_in(self, text: str) -> bool:
         data = text.encode()
@@ -132,7 +135,7 @@ class ShapeWatcher(ABC):
                 break
             self._go_to(start)
             if end - start > shapes.bound:
-                _, end = shapes.whole.search(data, start, start + shapes.bound, _AT_START)
+                _, end = shapes.whole.match(data, start, start + shapes.bound)
                 if end < 0:
                     self._go_to(self._next_chance(start))
                     continue
