@@ -13,11 +13,16 @@ from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy import generation as guarded
 from sluicegate.proxy import stored, upstream
 from sluicegate.proxy.auth import authenticate
-from sluicegate.proxy.call import REQUEST_ID, Call, json_response, run_by_size
-from sluicegate.proxy.connections import Server
+from sluicegate.proxy.bodies import read_body
+from sluicegate.proxy.call import Call
+from sluicegate.proxy.connections import DrainingServer
 from sluicegate.proxy.errors import HttpError, unreadable
+from sluicegate.proxy.forwarding import ask
+from sluicegate.proxy.headers import REQUEST_ID
+from sluicegate.proxy.offload import run_by_size
 from sluicegate.proxy.quotas import Quota
 from sluicegate.proxy.relay import relay
+from sluicegate.proxy.replies import json_response
 from sluicegate.proxy.routes import Route, RouteKind, resolve
 
 _PROBES = ("/healthz", "/readyz")
@@ -36,13 +41,13 @@ class Proxy(web.ServerRunner):
         ready: Callable[[], bool],
         drain_timeout: float,
     ) -> None:
-        super().__init__(Server(self._handle), shutdown_timeout=drain_timeout)
+        super().__init__(DrainingServer(self._handle), shutdown_timeout=drain_timeout)
         self._engine = engine
         self._policies = policies
         self._loopback = loopback
         self._ready = ready
         self._quotas: defaultdict[str, Quota] = defaultdict(Quota)
-        self._client = upstream.Client()
+        self._client = upstream.UpstreamClient()
 
     async def cleanup(self) -> None:
         await super().cleanup()
@@ -95,7 +100,7 @@ class Proxy(web.ServerRunner):
             quota.open -= 1
 
     async def _scan(self, call: Call) -> web.Response:
-        body = await call.read_body()
+        body = await read_body(call)
         try:
             row = await run_by_size(len(body), lambda: jsonio.load_strictly(body))
             if not isinstance(row, dict):
@@ -114,12 +119,12 @@ def _without_scores(verdict: Json) -> Json:
 
 
 async def _pass(call: Call) -> tuple[web.StreamResponse, str | None]:
-    with await call.ask(await call.read_body()) as reply:
+    with await ask(call, await read_body(call)) as reply:
         return await relay(call, reply)
 
 
 async def _pass_unlisted(call: Call) -> web.StreamResponse:
-    route, spends_our_key = call.route, call.settings.api_key_env is not None
+    route, spends_our_key = call.route, call.upstream.api_key_env is not None
     if route.kind is RouteKind.MALFORMED:
         raise HttpError(
             404, "unknown_route", "The path has a dot segment, a backslash or a control character."

@@ -3,19 +3,23 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import cast
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 from aiohttp.http import HttpProcessingError
 
 from sluicegate.apis import chat
 from sluicegate.engine import new_request_id
-from sluicegate.proxy.call import REQUEST_ID, json_response
 from sluicegate.proxy.errors import HttpError, own_trouble
+from sluicegate.proxy.headers import REQUEST_ID
+from sluicegate.proxy.replies import json_response
 
 _UNWINDING_SECONDS = 5
 
 
 class ClientConnection(web.RequestHandler):
+    body: StreamReader | None = None  # of the latest request
+
     def handle_error(
         self,
         request: web.BaseRequest,
@@ -39,9 +43,9 @@ class ClientConnection(web.RequestHandler):
         """aiohttp would stop reading a body that is still arriving, and wait for twice the timeout."""
         try:
             async with asyncio.timeout(timeout):
-                if request := self._current_request:
+                if self.body:
                     with suppress(Exception):  # the handler is told too
-                        await request.content.wait_eof()
+                        await self.body.wait_eof()
                 self.close()
                 await super().shutdown(None)
         except TimeoutError:
@@ -50,9 +54,13 @@ class ClientConnection(web.RequestHandler):
             await super().shutdown(_UNWINDING_SECONDS)
 
 
-class Server(web.Server):
+class DrainingServer(web.Server):
     def __init__(self, handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]) -> None:
-        super().__init__(handler, handler_cancellation=True)
+        def handle(request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+            cast(ClientConnection, request.protocol).body = request.content
+            return handler(request)
+
+        super().__init__(handle, handler_cancellation=True)
 
     def __call__(self) -> ClientConnection:
         loop = asyncio.get_running_loop()

@@ -15,8 +15,10 @@ from sluicegate.apis.stream import Stream
 from sluicegate.core import Field
 from sluicegate.engine import Exchange
 from sluicegate.proxy import upstream
-from sluicegate.proxy.call import JSON_TYPE, Call, keep_step, run_by_size
+from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
+from sluicegate.proxy.headers import JSON_TYPE
+from sluicegate.proxy.offload import keep_step, run_by_size
 from sluicegate.proxy.relay import GatedRelay, relay, relay_whole
 from sluicegate.proxy.upstream import Reply, Whole
 
@@ -55,8 +57,8 @@ class Delivery:
     async def send(self, reply: Reply, starting_after: int | None = None) -> web.StreamResponse:
         call = self.call
         if not reply.is_stream or reply.status >= 300:
-            if self.exchange.enforces_output or call.policy.annotate or reply.content.is_eof():
-                return await self.send_whole(await call.read_whole(reply))
+            if self.exchange.enforces_output or call.policy.annotate or reply.has_arrived:
+                return await self.send_whole(await reply.read_whole())
             return await self._send_unbuffered(reply)
         self._status = reply.status
         if not self.exchange.enforces_output:

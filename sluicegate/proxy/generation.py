@@ -12,18 +12,23 @@ from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
 from sluicegate.engine import Admission
 from sluicegate.proxy import stored
-from sluicegate.proxy.call import Call, keep_step, run_by_size
+from sluicegate.proxy.bodies import read_body
+from sluicegate.proxy.call import Call, choose_upstream
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import NO_RETRY, HttpError, unreadable
+from sluicegate.proxy.forwarding import ask, ask_aside
+from sluicegate.proxy.offload import keep_step, run_by_size
+from sluicegate.proxy.replies import as_asked
 from sluicegate.proxy.smoothing import Smoothing
 
 _REDACTED_LISTED = 200  # clients refuse very long headers
 
 
 async def generate(call: Call) -> web.StreamResponse:
-    body = await call.read_body()
+    body = await read_body(call)
     prompt = await run_by_size(len(body), partial(_read, call, body))
     request = prompt.body
+    call.upstream = choose_upstream(call.policy, prompt.conversation.model)
     if call.shares_key:
         await stored.check_owner(call, *prompt.stored_ids)
     with _delivery(call, prompt) as delivery:
@@ -32,7 +37,7 @@ async def generate(call: Call) -> web.StreamResponse:
         await keep_step()
         if admission.refused and (message := call.policy.input.refusal_message):
             reply = call.route.api.compose(message, prompt.conversation.model or "")
-            whole = call.as_asked(reply | delivery.annotation(), request.get("stream") is True)
+            whole = as_asked(call.route.api, reply | delivery.annotation(), request.get("stream") is True)
             return await delivery.hand_over(whole)
         _refuse_if_told(admission)
         if _amend(call, prompt, admission):
@@ -40,7 +45,7 @@ async def generate(call: Call) -> web.StreamResponse:
         if (smoothing := call.policy.session.smoothing) and call.policy.mode_of("session") == "block":
             return await Smoothing(delivery, prompt, smoothing, len(body)).answer()
         background = bool(request.get("background"))
-        with await call.ask(body, as_json=call.strict) as upstream_reply:
+        with await ask(call, body, as_json=call.strict) as upstream_reply:
             del body, prompt, request  # a stream may stay open for minutes
             response = await delivery.send(upstream_reply)
         if background:
@@ -52,8 +57,8 @@ async def retrieve(call: Call) -> web.StreamResponse:
     """A stored response is judged on its way out, in the light of the prompt that the upstream kept."""
     await stored.check_owner(call, call.route.stored_id)
     starting_after = stored.rewind(call)
-    with await call.ask(await call.read_body()) as reply:
-        whole = None if reply.is_stream else await call.read_whole(reply)
+    with await ask(call, await read_body(call)) as reply:
+        whole = None if reply.is_stream else await reply.read_whole()
         with _delivery(call, await stored.recall_prompt(call, whole)) as delivery:
             _refuse_if_told(await _admit(delivery))
             if whole:
@@ -128,4 +133,4 @@ async def _stop_if_cut(delivery: Delivery) -> None:
 
 async def _cancel(call: Call, response_id: str) -> None:
     with suppress(HttpError):
-        await call.ask_aside("POST", f"/responses/{response_id}/cancel")
+        await ask_aside(call, "POST", f"/responses/{response_id}/cancel")

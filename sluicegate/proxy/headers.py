@@ -6,6 +6,9 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from sluicegate.apis.keys import words
 
+JSON_TYPE = "application/json"
+REQUEST_ID = "x-sluicegate-request-id"
+
 _HOP_BY_HOP = words(
     "connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
     "transfer-encoding upgrade http2-settings content-length"

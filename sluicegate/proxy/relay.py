@@ -29,7 +29,7 @@ async def relay_whole(call: Call, whole: Whole) -> Relayed:
         return web.Response(status=whole.status, body=whole.body, headers=whole.headers), None
     response = await _start(call, whole.status, whole.headers, str(len(whole.body)))
     try:
-        async with Watchdog(call.settings.idle_timeout) as watchdog:
+        async with Watchdog(call.upstream.idle_timeout) as watchdog:
             for start in range(0, len(whole.body), SLICE_BYTES):
                 await response.write(whole.body[start : start + SLICE_BYTES])
                 await asyncio.sleep(0)
@@ -49,8 +49,8 @@ async def relay(
     response = await _start(call, reply.status, reply.headers, reply.length, reply.is_stream)
     write_at_once = _quick_writer(call, response)
     try:
-        async with Watchdog(call.settings.idle_timeout) as watchdog:
-            while data := await reply.content.readany():
+        async with Watchdog(call.upstream.idle_timeout) as watchdog:
+            while data := await reply.read():
                 watchdog.moved = True
                 if not write_at_once(data):
                     await response.write(data)
@@ -90,7 +90,7 @@ class GatedRelay:
         reply.close()
         try:
             if call.unsent:
-                async with Watchdog(call.settings.idle_timeout):
+                async with Watchdog(call.upstream.idle_timeout):
                     await response.write_eof(ending)
             else:
                 await response.write_eof(ending)
@@ -100,13 +100,13 @@ class GatedRelay:
 
     async def _pump(self) -> bytes:
         """Relay until the end or a cut, and return the last bytes to send."""
-        content, stream = self._reply.content, self._stream
+        reply, stream = self._reply, self._stream
         write_at_once = _quick_writer(self._call, self._response)
-        async with Watchdog(self._call.settings.idle_timeout, self._keep_alive_if_due) as watchdog:
+        async with Watchdog(self._call.upstream.idle_timeout, self._keep_alive_if_due) as watchdog:
             while True:
-                worth_judging = stream.take(await content.readany())
+                worth_judging = stream.take(await reply.read())
                 watchdog.moved = True
-                if content.at_eof():
+                if reply.at_end:
                     return await self._end(None)
                 if not worth_judging:
                     continue

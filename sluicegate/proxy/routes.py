@@ -81,7 +81,7 @@ def resolve(method: str, raw_path: str) -> Route:
 
 
 @lru_cache(maxsize=256)
-def upstream_target(base_url: str, prefix: str, path: str, query: str, anthropic: bool) -> str:
+def upstream_url(base_url: str, prefix: str, path: str, query: str, anthropic: bool) -> URL:
     """`base_url` is what the client had before, and each SDK adds a different part of the path to that."""
     base = URL(base_url)
     root = base.raw_path.rstrip("/")
@@ -90,4 +90,4 @@ def upstream_target(base_url: str, prefix: str, path: str, query: str, anthropic
     elif anthropic and not root.endswith("/v1"):
         path = "/v1" + path
     query = "&".join(filter(None, (base.raw_query_string, query)))
-    return f"{root}{quote(path, safe='/:@=+')}{query and '?'}{query}"
+    return URL(f"{base.origin()}{root}{quote(path, safe='/:@=+')}{query and '?'}{query}", encoded=True)

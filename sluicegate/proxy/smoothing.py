@@ -13,9 +13,11 @@ from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Field, Role
 from sluicegate.policies.schema.session import SmoothingSettings
-from sluicegate.proxy.call import run_by_size
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
+from sluicegate.proxy.forwarding import ask
+from sluicegate.proxy.offload import run_by_size
+from sluicegate.proxy.replies import as_asked
 from sluicegate.proxy.upstream import Whole
 from sluicegate.sessions.smoothing import PARAPHRASE_REQUEST, Ballot, perturb, winner
 
@@ -79,7 +81,9 @@ class Smoothing:
         if not streamed:
             return await self._delivery.send_whole(whole)
         whole = await self._delivery.check_whole(whole)
-        return await self._delivery.hand_over(self._call.as_asked(jsonio.load(whole.body), streamed=True))
+        return await self._delivery.hand_over(
+            as_asked(self._call.route.api, jsonio.load(whole.body), streamed=True)
+        )
 
     async def _ask_all(self) -> list[Copy | Whole | HttpError]:
         tasks = [asyncio.create_task(self._ask_copy()) for _ in range(self._settings.copies)]
@@ -132,8 +136,8 @@ class Smoothing:
     async def _ask(self, body: bytes) -> Copy | Whole:
         self._delivery.exchange.extra_calls = self._calls
         self._calls += 1
-        with await self._call.ask(body, as_json=True) as reply:
-            whole = await self._call.read_whole(reply)
+        with await ask(self._call, body, as_json=True) as reply:
+            whole = await reply.read_whole()
         if whole.status >= 300:
             return whole
         payload = await run_by_size(len(whole.body), partial(jsonio.load_object, whole.body))

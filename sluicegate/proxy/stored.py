@@ -8,6 +8,7 @@ from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
+from sluicegate.proxy.forwarding import ask_aside
 from sluicegate.proxy.upstream import Whole
 
 
@@ -39,14 +40,14 @@ async def recall_prompt(call: Call, reply: Whole | None) -> ParsedRequest:
     path = f"/responses/{call.route.stored_id}"
     if call.policy.mode_of("output") != "off":
         with suppress(HttpError, InputError):
-            response = _object_of(reply or await call.ask_aside("GET", path))
+            response = _object_of(reply or await ask_aside(call, "GET", path))
             body = {key: response.get(key) for key in ("model", "user", "safety_identifier")}
             if isinstance(instructions := response.get("instructions"), str):
                 body["instructions"] = canary.erase(instructions)
             if response.get("output") or reply is None:
                 with suppress(HttpError):
                     # The newest items come first.
-                    items = _object_of(await call.ask_aside("GET", f"{path}/input_items")).get("data")
+                    items = _object_of(await ask_aside(call, "GET", f"{path}/input_items")).get("data")
                     body["input"] = items[::-1] if isinstance(items, list) else None
             prompt = ParsedRequest(body)
             call.route.api.read(prompt)
