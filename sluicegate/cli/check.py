@@ -1,5 +1,6 @@
 import argparse
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     policies = PolicyLoader(args.file, serving=True).load()
+    if not (policies.keyless or policies.keys):
+        print("sluicegate: this policy lists no keys, so every caller will get 401", file=sys.stderr)
     if args.tenant:
         effective = _effective(policies.tenant(args.tenant))
     else:
@@ -36,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
                 for name in ("state", "events", "server")
             },
         }
-        if not policies.tenants:
+        if policies.keyless:
             del effective["tenants"]
     # What `serve` would refuse, such as a guard's model or a tenant's head, fails here too.
     tls_context(policies.server)

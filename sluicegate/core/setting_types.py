@@ -26,6 +26,7 @@ __all__ = [
     "Seconds",
     "Section",
     "Text",
+    "as_list",
     "beside_policy",
     "without_password",
 ]
@@ -33,7 +34,7 @@ __all__ = [
 T = TypeVar("T")
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -72,5 +73,5 @@ Mode = Annotated[Literal["block", "log", "off"], BeforeValidator(_mode)]
 Score = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Seconds = Annotated[float, Field(gt=0)]
-Many = Annotated[tuple[T, ...], BeforeValidator(_listed), _OneOrMany()]
+Many = Annotated[tuple[T, ...], BeforeValidator(as_list), _OneOrMany()]
 PolicyPath = Annotated[Path, AfterValidator(beside_policy)]

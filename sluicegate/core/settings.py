@@ -11,11 +11,30 @@ from pydantic_core import PydanticCustomError
 
 from sluicegate.core.errors import PolicyError
 
+_MOST_LISTED = 12
+
+
+def closest(name: str, valid: Iterable[str]) -> str | None:
+    """The valid name that this one is probably a slip for: misspelt, or cut short."""
+    # A shared prefix, as in `content.hate`, would make any two names look alike.
+    prefix, dot, own = name.lower().rpartition(".")
+    known = {choice.lower(): choice for choice in valid}
+    if siblings := [choice for choice in known if choice.startswith(prefix + dot)]:
+        known = {choice.removeprefix(prefix + dot): known[choice] for choice in siblings}
+    else:
+        own = name.lower()
+    matches = get_close_matches(own, known, n=1, cutoff=0.7)
+    matches += [choice for choice in known if len(own) > 2 and choice.startswith(own)]
+    return known[matches[0]] if matches else None
+
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
-    """Say that a name is not known, and which valid one is nearest."""
-    nearest = get_close_matches(name.lower(), list(valid), n=1, cutoff=0)
-    return f"unknown {kind} {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")
+    """Say that a name is not known, and suggest a close one, or list the choices if they are few."""
+    choices = list(valid)
+    if suggestion := closest(name, choices):
+        return f"unknown {kind} {name!r}; did you mean {suggestion!r}?"
+    listing = f"; expected one of: {', '.join(choices)}" if 0 < len(choices) <= _MOST_LISTED else ""
+    return f"unknown {kind} {name!r}{listing}"
 
 
 def refuse_repeats(kind: str, names: Iterable[str]) -> None:
@@ -26,8 +45,9 @@ def refuse_repeats(kind: str, names: Iterable[str]) -> None:
 
 def unknown_key(key: str, valid: Iterable[str], within: str | None = None) -> PydanticCustomError:
     """The key travels with the error, so that the loader can name its line."""
-    path = [within, key] if within else [key]
-    return PydanticCustomError("unknown_key", "{text}", {"path": path, "text": unknown("key", key, valid)})
+    path, choices = [within, key] if within else [key], list(valid)
+    context = {"path": path, "text": unknown("key", key, choices), "suggestion": closest(key, choices)}
+    return PydanticCustomError("unknown_key", "{text}", context)
 
 
 class Section(BaseModel):

@@ -61,9 +61,13 @@ class Document(dict[str, Any]):
         return place
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, *, may_be_blank: bool = False) -> Document:
+    """A blank file is an error unless allowed, since it is usually one whose writing has not finished."""
     try:
-        root = yaml.compose(path.read_bytes(), Loader=yaml.CSafeLoader)
+        data = path.read_bytes()
+        root = yaml.compose(data, Loader=yaml.CSafeLoader)
+        if root is None and (may_be_blank or data.strip()):
+            return Document()
         if root and _size(root, {}) > MAX_VALUES:
             raise PolicyError(f"{path}: it holds over {MAX_VALUES:,} values, once aliases are expanded")
         document = _value(root, path) if root else None

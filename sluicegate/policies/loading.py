@@ -1,16 +1,18 @@
 """From files to effective policies: inheritance, overrides, keys, and errors that name the line."""
 
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from sluicegate.core import PolicyError
-from sluicegate.core.setting_types import Mode
+from sluicegate.core.setting_types import Mode, as_list
 from sluicegate.core.settings import read_variable
 from sluicegate.policies.documents import Document, read_document
+from sluicegate.policies.error_messages import describe
 from sluicegate.policies.schema import DEFAULT_TENANT, Policy, PolicyFile
 from sluicegate.policies.tenants import PolicySet, key_digest
 
@@ -31,16 +33,19 @@ class PolicyLoader:
     overlay: dict[str, Any] = field(default_factory=dict)
     sources: list[Path] = field(default_factory=list)  # what the last attempt read, or tried to
 
-    def load(self) -> PolicySet:
-        self.sources = []
-        root = self._read(self.path) if self.path else Document()
-        written = self._tenant_documents(root)
+    def load(self, *, needs_keys: bool = False) -> PolicySet:
+        """With `needs_keys`, a file that lists no keys admits nobody, where it would admit everybody."""
+        self.sources = [self.path] if self.path else []
+        root = self._read_main()
+        if isinstance(folder := root.get("tenants"), str):
+            self.sources.append(self._folder / folder)
+        needs_keys = needs_keys or "tenants" in root
+        sources = self._tenant_sources(root)
+        self.sources += [source for source in sources.values() if isinstance(source, Path)]
+        written = {name: _tidied(_read_tenant(source)) for name, source in sources.items()}
         root = _tidied(root).under(Document.of(self.overlay, "command line"))
         if self.upstream:
             root = root.under(Document.of({"upstream": {"url": self.upstream}}, "--upstream"))
-        for key in root:
-            if key in Policy.model_fields and key not in PolicyFile.model_fields:
-                raise PolicyError(f"{root.places[key]}: unknown key {key!r} here; put it under `defaults`")
         top = self._validate(PolicyFile, root.without("tenants", "defaults", "session_rules"))
 
         shared = root.without(*(key for key in root if key not in ("upstream", "session_rules")))
@@ -51,10 +56,12 @@ class PolicyLoader:
         defaults = self._policy(DEFAULT_TENANT, base)
         tenants = {name: self._policy(name, document) for name, document in documents.items()}
 
+        has_keys = bool(defaults.key_env or defaults.key_sha256)
+        keyless = not (needs_keys or has_keys)
         keys: dict[str, Policy] = {}
         if self.serving:
             top.events.check_environment()
-            if not tenants or defaults.key_env or defaults.key_sha256:
+            if keyless or has_keys:
                 if DEFAULT_TENANT in tenants:
                     # The two would share sessions, events and stored responses.
                     place = root.places["tenants"]
@@ -62,50 +69,56 @@ class PolicyLoader:
                 self._admit(defaults, base, keys)
             for name, policy in tenants.items():
                 self._admit(policy, documents[name], keys)
-        return PolicySet(defaults, tenants, keys, top.state, top.events, top.server)
+        return PolicySet(defaults, tenants, keys, top.state, top.events, top.server, keyless)
+
+    def still_listed(self, current: PolicySet) -> set[str]:
+        """The digests of the keys in force that the files have not dropped, for files that do not load.
+
+        A section that is missing or cannot be parsed says nothing about its keys, so they stay.
+        """
+        try:
+            root = self._read_main()
+            sources = self._tenant_sources(root, missing_ok=True)
+        except PolicyError:
+            return set(current.keys)
+        listed: set[str] = set()
+        unclear = [] if "tenants" in root else list(current.tenants.values())
+        if isinstance(defaults := root.get("defaults"), Document):
+            listed.update(_digests(defaults))
+        else:
+            unclear.append(current.defaults)
+        for name, source in sources.items():
+            try:
+                listed.update(_digests(_read_tenant(source)))
+            except PolicyError:
+                if name in current.tenants and isinstance(source, Path) and os.path.exists(source):
+                    unclear.append(current.tenants[name])
+        names = {policy.name for policy in unclear}
+        return {digest for digest, owner in current.keys.items() if digest in listed or owner.name in names}
 
     @property
     def _folder(self) -> Path:
         return self.path.parent if self.path else Path()
 
-    def _read(self, path: Path) -> Document:
-        self.sources.append(path)
-        return read_document(path)
+    def _read_main(self) -> Document:
+        return read_document(self.path) if self.path else Document()
 
-    def _tenant_documents(self, root: Document) -> dict[str, Document]:
-        if "tenants" not in root:
+    def _tenant_sources(self, root: Document, missing_ok: bool = False) -> Mapping[str, Document | Path]:
+        """Each tenant's settings, or the file that has them."""
+        if (listed := root.get("tenants")) is None:
             return {}
-        listed, place = root["tenants"], root.places["tenants"]
-        if isinstance(listed, str):
-            found = self._tenant_folder(self._folder / listed, place)
-        elif isinstance(listed, Document):
-            found = {
-                name: self._read(self._folder / own) if isinstance(own, str) else _map(listed, name)
+        if isinstance(listed, Document):
+            return {
+                name: self._folder / own if isinstance(own, str) else _map(listed, name)
                 for name, own in listed.items()
             }
-        elif listed is None:
-            found = {}
-        else:
-            raise PolicyError(f"{place}: `tenants` takes a map of names, or a folder")
-        if not found:
-            raise PolicyError(f"{place}: `tenants` lists nobody; remove it to give every caller the defaults")
-        return {name: _tidied(document) for name, document in found.items()}
-
-    def _tenant_folder(self, folder: Path, place: str) -> dict[str, Document]:
-        self.sources.append(folder)
-        try:
-            paths = sorted(folder.iterdir())
-        except OSError as error:
-            raise PolicyError(
-                f"{place}: {folder} is not a folder that can be read: {error.strerror}"
-            ) from None
-        found = {}
-        for path in paths:
-            if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith("."):
-                if path.stem in found:
-                    raise PolicyError(f"{path}: a second file for tenant {path.stem!r}")
-                found[path.stem] = self._read(path)
-        return found
+        place = root.places["tenants"]
+        if isinstance(listed, str):
+            folder = self._folder / listed
+            return {} if missing_ok and not os.path.exists(folder) else _tenant_files(folder, place)
+        if listed == []:
+            return {}
+        raise PolicyError(f"{place}: `tenants` takes a map of names, or a folder")
 
     def _policy(self, name: str, document: Document) -> Policy:
         policy = self._validate(Policy, document).named(name)
@@ -117,18 +130,10 @@ class PolicyLoader:
         try:
             return model.model_validate(document, context={"folder": self._folder})
         except ValidationError as error:
-            problems = dict.fromkeys(self._describe(detail, document) for detail in error.errors())
-            raise PolicyError("\n".join(problems)) from None
-
-    def _describe(self, detail: ErrorDetails, document: Document) -> str:
-        path = detail["loc"]
-        place = document.place_of([*path, *detail.get("ctx", {}).get("path", ())]) or self.path
-        message = detail["msg"].removeprefix("Value error, ")
-        if detail["type"] == "model_type":
-            message = "expected a map of keys"
-        elif detail["type"] == "tuple_type":
-            message = "expected a list"
-        return f"{place}: {'.'.join(map(str, path))}: {message}" if path else f"{place}: {message}"
+            problems = dict.fromkeys(
+                describe(detail, model, document, self.path) for detail in error.errors()
+            )
+            raise PolicyError("\n".join(dict.fromkeys(problems))) from None
 
     def _admit(self, policy: Policy, document: Document, keys: dict[str, Policy]) -> None:
         """Check that a tenant can be served, and register its keys."""
@@ -141,6 +146,31 @@ class PolicyLoader:
         for digest in (*policy.key_sha256, *(key_digest(_secret(name, place)) for name in policy.key_env)):
             if (owner := keys.setdefault(digest, policy)) is not policy:
                 raise PolicyError(f"{place}: tenants {owner.name!r} and {policy.name!r} have the same key")
+
+
+def _read_tenant(source: Document | Path) -> Document:
+    return source if isinstance(source, Document) else read_document(source, may_be_blank=True)
+
+
+def _tenant_files(folder: Path, place: str) -> dict[str, Path]:
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise PolicyError(f"{place}: {folder} is not a folder that can be read: {error.strerror}") from None
+    found: dict[str, Path] = {}
+    for path in paths:
+        is_policy = path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
+        if is_policy and found.setdefault(path.stem, path) != path:
+            raise PolicyError(f"{path}: a second file for tenant {path.stem!r}")
+    return found
+
+
+def _digests(document: Document) -> Iterator[str]:
+    """The keys that a tenant's settings name, before those settings are validated."""
+    yield from (str(digest).lower() for digest in as_list(document.get("key_sha256")))
+    for variable in as_list(document.get("key_env")):
+        if key := os.environ.get(str(variable), "").strip():
+            yield key_digest(key)
 
 
 def _secret(variable: str, place: str | None) -> str:

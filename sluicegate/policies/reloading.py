@@ -1,6 +1,6 @@
-"""Live reload that keeps the last good policy."""
+"""Live reload. A policy that does not load leaves the last good one in force, less any revoked keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 
 import structlog
@@ -30,7 +30,7 @@ class LivePolicies:
     def __init__(self, loader: PolicyLoader) -> None:
         self._loader = loader
         self._seen: dict[Path, Stamp] = {}
-        self.current = self._load()
+        self.current = self._load(needs_keys=False)
 
     def poll(self, prepare: Callable[[PolicySet], None]) -> bool:
         """Take up a change, if there is one. `prepare` readies the new set, and refuses it by raising."""
@@ -40,7 +40,7 @@ class LivePolicies:
         if not settled or stamps == self._loaded:
             return False
         try:
-            policies = self._load()
+            policies = self._reload()
             prepare(policies)
         except InputError as error:
             log.error("policy_rejected", error=str(error))
@@ -51,12 +51,30 @@ class LivePolicies:
             return True
         return False
 
+    def _reload(self) -> PolicySet:
+        """Removed keys are revoked here, so that no mistake elsewhere in the files keeps them working."""
+        try:
+            # Only a restart opens a proxy that has asked for keys: an edit might do so by accident.
+            policies = self._load(needs_keys=not self.current.keyless)
+        except InputError:
+            self._revoke_all_but(self._loader.still_listed(self.current))
+            raise
+        self._revoke_all_but(policies.keys)
+        if not (policies.keyless or policies.keys):
+            log.warning("no_keys_left", hint="to serve callers without keys, remove `tenants` and restart")
+        return policies
+
+    def _revoke_all_but(self, digests: Container[str]) -> None:
+        if owners := {own.name for digest, own in self.current.keys.items() if digest not in digests}:
+            self.current = self.current.keeping_keys(digests)
+            log.info("keys_revoked", tenants=sorted(owners))
+
     def _stamps(self) -> dict[Path, Stamp]:
         return {path: _stamp(path) for path in self._loader.sources}
 
-    def _load(self) -> PolicySet:
+    def _load(self, *, needs_keys: bool) -> PolicySet:
         try:
-            return self._loader.load()
+            return self._loader.load(needs_keys=needs_keys)
         finally:
             # Stamps from before the read, so that a write during the load is noticed afterwards.
             self._loaded = {path: self._seen.get(path, stamp) for path, stamp in self._stamps().items()}

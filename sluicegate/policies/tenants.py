@@ -1,7 +1,9 @@
 """The policies in force, and which one a caller gets."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import Self
 
 from sluicegate.core import PolicyError
 from sluicegate.core.settings import unknown
@@ -21,15 +23,15 @@ class PolicySet:
     state: StateSettings
     events: EventSettings
     server: ServerSettings
-
-    @property
-    def keyless(self) -> bool:
-        """Every caller gets the defaults, with any key or none."""
-        return not self.tenants and not self.keys
+    keyless: bool  # every caller gets the defaults, with any key or none
 
     @property
     def all(self) -> list[Policy]:
         return [self.defaults, *self.tenants.values()]
+
+    def keeping_keys(self, digests: Container[str]) -> Self:
+        """A copy in which every other key is revoked."""
+        return replace(self, keys={digest: own for digest, own in self.keys.items() if digest in digests})
 
     def authenticate(self, key: str | None) -> Policy | None:
         if self.keyless:
