@@ -8,7 +8,8 @@ from benchmarks.load import Client, chat
 from benchmarks.model import CHUNK_CHARS
 from benchmarks.servers import KEYWORD, Launcher, Server
 from benchmarks.traffic import Pair, Traffic
-from sluicegate.policies.schema.stages import INPUT_FILTERS, OUTPUT_FILTERS
+from sluicegate.filters.output import OUTPUT_FILTERS
+from sluicegate.filters.registry import INPUT_FILTERS
 
 BARE, OURS, LOG, LEAN = (
     "Bare aiohttp",

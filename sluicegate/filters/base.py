@@ -7,7 +7,16 @@ from typing import Protocol, TypeVar
 from sluicegate.core import Field, Finding, Role
 from sluicegate.text.view import View
 
-__all__ = ["AnswerContext", "Field", "Offload", "PromptFilter", "SlowWatcher", "View", "Watcher"]
+__all__ = [
+    "AnswerContext",
+    "AnswerFilter",
+    "Field",
+    "Offload",
+    "PromptFilter",
+    "SlowWatcher",
+    "View",
+    "Watcher",
+]
 
 T = TypeVar("T")
 
@@ -28,6 +37,15 @@ class AnswerContext:
     extraction: bool = False  # the newest turn looks like an attempt to get the system prompt
     planted_canary: str | None = None
     secrets: Sequence[str] = ()  # known to the proxy, such as the upstream's key
+
+
+class AnswerFilter(Protocol):
+    """A third party's filter for answers. Text that may match `pattern` is held until it is checked."""
+
+    pattern: str  # in RE2 syntax
+
+    def check(self, text: str, context: AnswerContext) -> list[Finding]:
+        """Judge one match. Spans count from its start, and a finding without one covers all of it."""
 
 
 class Watcher(Protocol):

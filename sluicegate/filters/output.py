@@ -1,70 +1,165 @@
-"""The watchers that read an answer for leaks."""
+"""The filters of the output stage.
 
-from collections.abc import Callable, Collection, Sequence
-from functools import cache
+Each is set up in three steps, so that no work is repeated: `build` for a policy, the function that
+it returns for a request, and a watcher for each text of the answer.
+"""
 
-from sluicegate.filters.base import AnswerContext, Field, Watcher
-from sluicegate.filters.content import language_id
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from typing import Any, Literal, NamedTuple, get_args
+
+from sluicegate.core import Action
+from sluicegate.filters.base import AnswerContext, AnswerFilter, Field, Watcher
+from sluicegate.filters.content import custom, language_id
 from sluicegate.filters.content.language import LanguageWatcher, allowed_languages
 from sluicegate.filters.content.pattern import Patterns, PatternWatcher
-from sluicegate.filters.leaks import encoding, image, rot13, secret
+from sluicegate.filters.leaks import encoding, image, prompt_leak, rot13, secret
 from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
-from sluicegate.filters.leaks.encoding import EncodingWatcher
 from sluicegate.filters.leaks.hidden import HiddenText
-from sluicegate.filters.leaks.image import ImageWatcher, checked_hosts
 from sluicegate.filters.leaks.masking import mask
 from sluicegate.filters.leaks.pii import PiiWatcher, compiled_personal_data
-from sluicegate.filters.leaks.prompt_leak import PromptLeakWatcher, system_prompt
-from sluicegate.filters.leaks.rot13 import Rot13Watcher
-from sluicegate.filters.leaks.secret import (
-    DisguisedSecretWatcher,
-    Secrets,
-    SecretWatcher,
-    entrusted_credentials,
+from sluicegate.filters.registry import GUARD, Registration, by_name, pattern_ids
+from sluicegate.models.tasks import CATEGORIES
+from sluicegate.text.haystack import Haystack
+from sluicegate.text.stream_matching import Longest
+
+__all__ = ["OUTPUT_FILTERS", "OutputFilters", "PiiKind", "PreparedFilters", "as_output_filter", "mask"]
+
+PiiKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address"]
+
+
+class WatcherSource(NamedTuple):
+    watcher: Callable[[Field], Watcher]
+    # A quick test of a whole text. False promises that the watcher would find nothing in it.
+    may_find: Callable[[str], bool] = bool
+    fields: Collection[Field] = frozenset(Field)
+
+
+Prepare = Callable[["PreparedFilters"], Iterable[WatcherSource]]
+
+
+def _canary(settings: Any) -> Prepare:
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        if canaries := request.canaries:
+            yield WatcherSource(lambda _: CanaryWatcher(canaries), canaries.may_be_in)
+
+    return prepare
+
+
+def _secret(settings: Any) -> Prepare:
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        context = request.context
+        yield WatcherSource(
+            lambda field: secret.SecretWatcher(secret.Secrets(context, field)), secret.SHAPES.whole.occurs_in
+        )
+        if (context.system or context.secrets) and (entrusted := secret.entrusted_credentials(context)):
+            yield WatcherSource(lambda _: secret.DisguisedSecretWatcher(entrusted), entrusted.may_be_in)
+
+    return prepare
+
+
+def _pattern(settings: Any) -> Prepare | None:
+    if not settings.patterns:
+        return None
+    patterns = Patterns([(own.id, own.regex) for own in settings.patterns])
+    return lambda _: [WatcherSource(lambda _: PatternWatcher(patterns), patterns.shapes.whole.occurs_in)]
+
+
+def _pii(settings: Any) -> Prepare | None:
+    if not settings.pii:
+        return None
+    kinds = compiled_personal_data(frozenset(settings.pii))
+    return lambda _: [WatcherSource(lambda _: PiiWatcher(kinds), kinds.may_be_in)]
+
+
+def _image(settings: Any) -> Prepare:
+    hosts, trigger = image.checked_hosts(settings.image_hosts), Longest([image.TRIGGER])
+
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        context = request.context
+        supplied = Haystack(context.supplied or (context.prompt,))
+        yield WatcherSource(lambda _: image.ImageWatcher(context, hosts, supplied), trigger.occurs_in)
+
+    return prepare
+
+
+def _encoding(settings: Any) -> Prepare:
+    runs, pairs = Longest([encoding.TRIGGER]), Longest([rot13.TRIGGER])
+
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        context, canaries, rescan = request.context, request.canaries, request.rescan
+
+        def hidden(field: Field) -> HiddenText:
+            return HiddenText(context, field, canaries, secret.Secrets(context, field), rescan)
+
+        yield WatcherSource(lambda field: encoding.EncodingWatcher(hidden(field)), runs.occurs_in)
+        yield WatcherSource(lambda field: rot13.Rot13Watcher(hidden(field)), pairs.occurs_in)
+
+    return prepare
+
+
+def _prompt_leak(settings: Any) -> Prepare:
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        if (context := request.context).system:
+            prompt = prompt_leak.system_prompt(context.system)
+            yield WatcherSource(
+                lambda _: prompt_leak.PromptLeakWatcher(context, prompt, settings.secret_prompt)
+            )
+
+    return prepare
+
+
+def _language(settings: Any) -> Prepare:
+    allowed = allowed_languages(settings.languages)
+    language_id.model()
+
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        context = request.context
+        # Models reason in a language of their own choosing, and tools take code.
+        yield WatcherSource(
+            lambda _: LanguageWatcher(context, allowed), fields=(Field.CONTENT, Field.REFUSAL)
+        )
+
+    return prepare
+
+
+def as_output_filter(name: str, own: AnswerFilter) -> Prepare:
+    shapes = custom.shapes_of(own)
+
+    def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
+        watcher = partial(custom.CustomWatcher, name, own, shapes, request.context)
+        yield WatcherSource(lambda _: watcher(), shapes.whole.occurs_in)
+
+    return prepare
+
+
+_ENCODINGS = "base64 base32 hex binary morse percent codes tags selectors rot13"
+
+# The most certain come first, since a cut is named after the first watcher that sees it.
+OUTPUT_FILTERS = by_name(
+    Registration("canary", ["canary"], exact=True, build=_canary),
+    Registration("secret", [*secret.CREDENTIALS, "disguised", "in_arguments"], exact=True, build=_secret),
+    Registration("pattern", pattern_ids, exact=True, build=_pattern),
+    Registration("pii", get_args(PiiKind), exact=True, action=Action.REDACT, build=_pii),
+    Registration("image", ["exfiltration"], exact=True, build=_image),
+    Registration("encoding", [*_ENCODINGS.split(), "in_arguments"], exact=True, build=_encoding),
+    Registration("prompt_leak", ["extraction", "secret_prompt", "overlap"], exact=True, build=_prompt_leak),
+    Registration("language", ["forbidden", "unexpected"], exact=True, build=_language),
+    Registration("content", CATEGORIES),
+    GUARD,
 )
-from sluicegate.text.matching import PatternSet
-
-__all__ = ["OutputFilters", "mask"]
-
-_SECRET, _IMAGE, _ENCODING, _ROT13 = range(4)
-
-
-@cache
-def _triggers() -> PatternSet:
-    """For each of these watchers, what a text must hold for it to find anything."""
-    return PatternSet(("|".join(secret.SHAPES.regexes), image.TRIGGER, encoding.TRIGGER, rot13.TRIGGER))
 
 
 class OutputFilters:
-    """One policy's output settings, compiled. Raises ValueError for a setting that cannot work.
+    """One policy's `output` section, compiled. Raises ValueError for a setting that cannot work.
 
     `rescan` scores decoded text for its content. `without` names the filters that are turned off.
     """
 
-    def __init__(
-        self,
-        *,
-        canaries: Sequence[str] = (),
-        secret_prompt: bool = False,
-        languages: Sequence[str] = (),
-        pii: Sequence[str] = (),
-        image_hosts: Sequence[str] = (),
-        patterns: Sequence[tuple[str, str]] = (),
-        rescan: Callable[[str], float],
-        without: Collection[str] = (),
-    ) -> None:
-        self.canaries = tuple(canaries)
-        self.secret_prompt = secret_prompt
-        self.languages = allowed_languages(languages)
-        personal_data = compiled_personal_data(frozenset(pii)) if pii else None
-        self.personal_data = None if "pii" in without else personal_data
-        self.image_hosts = checked_hosts(image_hosts)
-        self.patterns = Patterns(patterns) if patterns and "pattern" not in without else None
+    def __init__(self, settings: Any, rescan: Callable[[str], float], without: Collection[str] = ()) -> None:
         self.rescan = rescan
-        if "language" not in without:
-            language_id.model()
-        self.without = frozenset(without)
-        self.has_triggers = not self.without >= {"secret", "image", "encoding"}
+        self.canaries: tuple[str, ...] | None = None if "canary" in without else settings.canaries
+        self.built: list[Prepare] = list(settings.built_filters(without).values())
 
     def prepare(self, context: AnswerContext) -> "PreparedFilters":
         """Does all the work that grows with the request. Any thread may call it."""
@@ -75,45 +170,17 @@ class PreparedFilters:
     """The output filters of one request, shared by all the texts of its answer."""
 
     def __init__(self, filters: OutputFilters, context: AnswerContext) -> None:
-        self._filters, self._context, without = filters, context, filters.without
-        names = (*filters.canaries, context.planted_canary) if context.planted_canary else filters.canaries
-        self._canaries = compiled_canaries(names) if names and "canary" not in without else None
-        has_secrets = (context.system or context.secrets) and "secret" not in without
-        self._entrusted = entrusted_credentials(context) if has_secrets else None
-        is_guarded = context.system and "prompt_leak" not in without
-        self._system_prompt = system_prompt(context.system) if is_guarded else None
+        self.context, self.rescan = context, filters.rescan
+        names = filters.canaries
+        if names is not None and context.planted_canary:
+            names += (context.planted_canary,)
+        self.canaries = compiled_canaries(names) if names else None
+        self._sources = [source for prepare in filters.built for source in prepare(self)]
 
     def watchers(self, field: Field, whole: str | None = None) -> list[Watcher]:
-        """The most certain come first, since a cut is named after the first watcher that sees it.
-
-        Given the whole text, the line starts at the first watcher that may find something in it.
-        """
-        filters, context, canaries = self._filters, self._context, self._canaries
-        without, text, busy = filters.without, whole or "", whole is None
-        fired = _triggers().matching(text) if text and filters.has_triggers else ()
-        secrets = Secrets(context, field)
+        """Given the whole text, the list starts at the first watcher that may find something in it."""
         watchers: list[Watcher] = []
-        if canaries and (busy := busy or canaries.may_be_in(text)):
-            watchers.append(CanaryWatcher(canaries))
-        if "secret" not in without:
-            if busy := busy or _SECRET in fired:
-                watchers.append(SecretWatcher(secrets))
-            if (entrusted := self._entrusted) and (busy := busy or entrusted.may_be_in(text)):
-                watchers.append(DisguisedSecretWatcher(entrusted))
-        if (patterns := filters.patterns) and (busy := busy or patterns.shapes.whole.occurs_in(text)):
-            watchers.append(PatternWatcher(patterns))
-        if (personal_data := filters.personal_data) and (busy := busy or personal_data.may_be_in(text)):
-            watchers.append(PiiWatcher(personal_data))
-        if "image" not in without and (busy := busy or _IMAGE in fired):
-            watchers.append(ImageWatcher(context, filters.image_hosts, secrets.supplied))
-        if "encoding" not in without and (busy or _ENCODING in fired or _ROT13 in fired):
-            hidden = HiddenText(context, field, canaries, secrets, filters.rescan)
-            if busy or _ENCODING in fired:
-                watchers.append(EncodingWatcher(hidden))
-            watchers.append(Rot13Watcher(hidden))
-        if self._system_prompt:
-            watchers.append(PromptLeakWatcher(context, self._system_prompt, filters.secret_prompt))
-        # Models reason in a language of their own choosing, and tools take code.
-        if field in (Field.CONTENT, Field.REFUSAL) and "language" not in without:
-            watchers.append(LanguageWatcher(context, filters.languages))
+        for source in self._sources:
+            if field in source.fields and (watchers or whole is None or source.may_find(whole)):
+                watchers.append(source.watcher(field))
         return watchers

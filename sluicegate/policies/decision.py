@@ -15,12 +15,6 @@ class Levels(NamedTuple):
 
 PRESETS = {"low": Levels(0.65, 0.9), "balanced": Levels(FLAG_SCORE, BLOCK_SCORE), "high": Levels(0.35, 0.65)}
 
-# These match or do not, so no threshold moves them, and a tenant's action applies to every match.
-EXACT_FILTERS = frozenset(
-    {"canary", "encoding", "image", "language", "pattern", "pii", "prompt_leak", "secret", "views"}
-)
-_DEFAULT_ACTIONS = {"harmful": Action.FLAG, "pii": Action.REDACT}
-
 
 def _levels(own: Thresholds, fallback: Levels) -> Levels:
     flag = fallback.flag if own.flag is None else own.flag
@@ -37,7 +31,10 @@ class Decider:
         self.levels = _levels(settings.thresholds, preset)
         self.tool_levels = _levels(policy.input.tool_thresholds, preset)
         self._definition_limit = Action(policy.input.tool_descriptions)
-        self._actions = {**_DEFAULT_ACTIONS, **settings.actions}
+        filters = settings.registered.values()
+        self._exact = {own.name for own in filters if own.exact}
+        self._actions = {own.name: own.action for own in filters if own.action is not Action.BLOCK}
+        self._actions |= settings.actions
         for pattern in settings.patterns:
             # An action set for all patterns outranks only a pattern's default.
             if "action" in pattern.model_fields_set:
@@ -50,7 +47,8 @@ class Decider:
 
     def action(self, finding: Finding, role: Role = Role.USER, tighten: float = 0.0) -> Action:
         """`tighten` lowers the thresholds, for an identity that a session rule has singled out."""
-        if finding.filter in EXACT_FILTERS:
+        if finding.filter in self._exact:
+            # No threshold moves it, and a tenant's action applies to every match.
             score, flag = finding.score, FLAG_SCORE
             block = flag if self._chosen(finding) else BLOCK_SCORE
         else:

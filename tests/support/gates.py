@@ -7,6 +7,7 @@ import string
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Action
 from sluicegate.filters.base import AnswerContext, Field
 from sluicegate.filters.output import OutputFilters
+from sluicegate.policies.schema.stages import OutputSettings
 from sluicegate.streaming.gate import Gate, redacted
 
 CANARY = "ZX-7731-ORCHID-QQ"
@@ -14,6 +15,11 @@ CANARY = "ZX-7731-ORCHID-QQ"
 
 def random_key(length, alphabet=string.ascii_letters + string.digits, seed=7):
     return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+def output_filters(rescan=lambda _: 0.0, *, without=(), patterns=(), **settings):
+    patterns = [{"id": rule, "regex": regex} for rule, regex in patterns]
+    return OutputFilters(OutputSettings(patterns=patterns, **settings), rescan, without)
 
 
 def open_gate(*, context=None, field=Field.CONTENT, actions=None, extra=(), rescan=lambda _: 0.0, **settings):
@@ -25,7 +31,7 @@ def open_gate(*, context=None, field=Field.CONTENT, actions=None, extra=(), resc
             return Action.FLAG if finding.score >= FLAG_SCORE else Action.ALLOW
         return caps.get(f"{finding.filter}.{finding.rule}", caps.get(finding.filter, Action.BLOCK))
 
-    filters = OutputFilters(rescan=rescan, **settings).prepare(context or AnswerContext())
+    filters = output_filters(rescan, **settings).prepare(context or AnswerContext())
     return Gate(lambda whole: [*filters.watchers(field, whole), *extra], decide, field)
 
 

@@ -1,5 +1,6 @@
 """Runs an upstream's bytes through a reader, its gates and the queue behind them, with no socket."""
 
+from support.gates import output_filters
 from support.traffic import CANARY
 
 from sluicegate.apis import APIS
@@ -7,11 +8,10 @@ from sluicegate.apis.answer import Answer
 from sluicegate.apis.stream import Stream
 from sluicegate.core import Action
 from sluicegate.filters.base import AnswerContext
-from sluicegate.filters.output import OutputFilters
 from sluicegate.streaming.gate import Gate
 
 API = {api.name: api for api in APIS}
-FILTERS = OutputFilters(canaries=[CANARY], without=["language"], rescan=lambda text: 0.0)
+FILTERS = output_filters(canaries=[CANARY], without=["language"])
 
 
 def through(api, reads):

@@ -1,7 +1,8 @@
 """The `input` and `output` sections."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -10,26 +11,30 @@ from sluicegate.core.patterns import checked_pattern
 from sluicegate.core.setting_types import Many, Mode, PolicyPath, Score, Section, Text
 from sluicegate.core.settings import refuse_repeats, unknown_key
 from sluicegate.filters.external.settings import GuardSettings
+from sluicegate.filters.output import OUTPUT_FILTERS, PiiKind, as_output_filter
+from sluicegate.filters.registry import INPUT_FILTERS, Registration, as_input_filter, third_party
 
 Sensitivity = Literal["low", "balanced", "high"]
-PiiKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address"]
 
 MIN_CANARY_LETTERS = 6
-INPUT_FILTERS = ("signature", "perplexity", "classifier", "harmful", "views", "pattern", "head", "guard")
-OUTPUT_FILTERS = (
-    "content", "canary", "encoding", "prompt_leak", "language", "secret", "pii", "image", "pattern", "guard"
-)  # fmt: skip
+# What YAML makes of a list that is written on one line, or whose second item is indented too far.
+_LIST_SEPARATOR = re.compile(r"[,;|\n，；、]|\s-")
+_CODE_WORD = re.compile(r"\d|\w[-_]\w")
 
 
-def _check_actions(actions: dict[str, Action], filters: Sequence[str]) -> None:
-    for key in actions:
-        name, dot, rule = key.partition(".")
-        if name not in filters:
-            raise unknown_key(key, [known + dot + rule for known in filters], within="actions")
+def _is_long_enough(canary: str) -> bool:
+    return sum(map(str.isalnum, canary)) >= MIN_CANARY_LETTERS
 
 
-def _distinctive(canary: str) -> str:
-    if sum(map(str.isalnum, canary)) < MIN_CANARY_LETTERS:
+def _checked_canary(canary: str) -> str:
+    codes = [word for word in canary.split() if _is_long_enough(word) and _CODE_WORD.search(word)]
+    if _LIST_SEPARATOR.search(canary) or len(codes) > 1:
+        raise ValueError(
+            "this looks like several canaries in one value, which would protect none of them. Write a list, "
+            "such as [FIRST-ONE, SECOND-ONE]. If it is one, leave out the separators: only letters and "
+            "digits are compared"
+        )
+    if not _is_long_enough(canary):
         raise ValueError(f"a canary needs {MIN_CANARY_LETTERS} letters or digits, or clean text will match")
     return canary
 
@@ -57,6 +62,9 @@ class Pattern(Section):
 
 
 class StageSettings(Section):
+    built_in: ClassVar[Mapping[str, Registration]]
+    adapt: ClassVar[Callable[[str, Any], Any]]
+
     mode: Mode | None = None
     """This stage's own mode. Unset, it follows the tenant's."""
     sensitivity: Sensitivity | None = None
@@ -69,6 +77,8 @@ class StageSettings(Section):
     """The tenant's own patterns."""
     guards: tuple[GuardSettings, ...] = ()
     """Outside classifiers to ask as well."""
+    filters: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Third-party filters by entry-point name, each with its options."""
 
     @field_validator("patterns")
     @classmethod
@@ -77,8 +87,44 @@ class StageSettings(Section):
         refuse_repeats("patterns", [pattern.id for pattern in patterns])
         return patterns
 
+    @field_validator("filters")
+    @classmethod
+    def _installed(cls, filters: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for name in filters:
+            if name in cls.built_in:
+                raise ValueError(f"{name!r} is a built-in filter, which needs no entry here")
+            third_party(name, cls.adapt)
+        return filters
+
+    @model_validator(mode="after")
+    def _known_actions(self) -> Self:
+        """An action for a misspelt filter or rule would never apply, and nobody would know."""
+        for key in self.actions:
+            name, dot, rule = key.partition(".")
+            if name not in self.registered:
+                raise unknown_key(key, [known + dot + rule for known in self.registered], within="actions")
+            rules = self.registered[name].rules_under(self) if dot else None
+            if rules is not None and rule not in rules:
+                raise unknown_key(key, [f"{name}.{known}" for known in rules], within="actions")
+        return self
+
+    @property
+    def registered(self) -> Mapping[str, Registration]:
+        return {**self.built_in, **{name: third_party(name, type(self).adapt) for name in self.filters}}
+
+    def built_filters(self, without: Collection[str] = ()) -> dict[str, Any]:
+        """What each registration builds from these settings. Raises ValueError."""
+        return {
+            name: built
+            for name, own in self.registered.items()
+            if name not in without and own.build and (built := own.build(self)) is not None
+        }
+
 
 class InputSettings(StageSettings):
+    built_in = INPUT_FILTERS
+    adapt = as_input_filter
+
     tool_thresholds: Thresholds = Thresholds()
     """Thresholds for tool results, documents and tool descriptions."""
     allow: Many[Text] = ()
@@ -93,32 +139,23 @@ class InputSettings(StageSettings):
     """Answer a blocked request with 200 and this message, instead of 400."""
     head: PolicyPath | None = None
     """The tenant's own head, as `sluicegate learn` writes it."""
-    filters: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Third-party filters by entry-point name, each with its options."""
-
-    @model_validator(mode="after")
-    def _known_filters(self) -> Self:
-        _check_actions(self.actions, (*INPUT_FILTERS, *self.filters))
-        return self
 
 
 class OutputSettings(StageSettings):
-    canaries: Many[Annotated[Text, AfterValidator(_distinctive)]] = ()
+    built_in = OUTPUT_FILTERS
+    adapt = as_output_filter
+
+    canaries: Many[Annotated[Text, AfterValidator(_checked_canary)]] = ()
     """Strings that must never appear in an answer, in any disguise."""
     inject_canary: bool = False
     """Plant a canary in the system prompt. The same prompt gets the same one."""
     secret_prompt: bool = False
-    """Cut an answer that quotes the system prompt, whatever the user asked."""
+    """Guard the system prompt's reference text too, and not only its instructions."""
     languages: Many[Text] = ()
     """The only languages allowed in answers, as ISO 639-1 codes."""
     pii: Many[PiiKind] = ()
     """Kinds of personal data to redact."""
     image_hosts: Many[Text] = ()
-    """Hosts that Markdown images may send conversation text to. `*.example.com` covers subdomains."""
+    """Hosts that images and other embeds may send conversation text to. `*.example.com` covers subdomains."""
     refusal_message: Text | None = None
     """End a cut answer, or one whose tool call was stopped, with this text and an ordinary ending."""
-
-    @model_validator(mode="after")
-    def _known_filters(self) -> Self:
-        _check_actions(self.actions, OUTPUT_FILTERS)
-        return self
