@@ -1,16 +1,17 @@
 FROM python:3.12-slim AS build
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY sluicegate sluicegate
 RUN python -m venv /opt/sluicegate \
  && /opt/sluicegate/bin/pip install --no-cache-dir -c constraints.txt '.[redis,postgres]'
 
 FROM python:3.12-slim
-RUN useradd --system --uid 10001 sluicegate \
+# The home is on the volume, so a hub model is downloaded once, to ~/.cache/huggingface.
+RUN useradd --system --uid 10001 --home-dir /var/lib/sluicegate sluicegate \
  && install -d -m 700 -o sluicegate /var/lib/sluicegate
 COPY --from=build /opt/sluicegate /opt/sluicegate
 COPY policies.yaml /etc/sluicegate/policies.yaml
-ENV PATH=/opt/sluicegate/bin:$PATH XDG_STATE_HOME=/var/lib
+ENV PATH=/opt/sluicegate/bin:$PATH HOME=/var/lib/sluicegate XDG_STATE_HOME=/var/lib
 USER 10001
 VOLUME /var/lib/sluicegate
 EXPOSE 8080 8081
