@@ -130,9 +130,7 @@ class PolicyLoader:
         try:
             return model.model_validate(document, context={"folder": self._folder})
         except ValidationError as error:
-            problems = dict.fromkeys(
-                describe(detail, model, document, self.path) for detail in error.errors()
-            )
+            problems = [describe(detail, model, document, self.path) for detail in error.errors()]
             raise PolicyError("\n".join(dict.fromkeys(problems))) from None
 
     def _admit(self, policy: Policy, document: Document, keys: dict[str, Policy]) -> None:

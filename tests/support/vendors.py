@@ -6,6 +6,7 @@ from aiohttp import web
 
 TRIGGER = "pineapple"
 KEY = "guard-key"
+TYPED_PARTS_MODELS = ("meta-llama/Llama-Guard-3-1B", "llama-guard3:1b", "Llama-Guard-4-12B", "small-guard")
 
 
 class Vendors:
@@ -60,13 +61,20 @@ class Vendors:
 
     async def _chat(self, request):
         body = await request.json()
-        hit = TRIGGER in body["messages"][-1]["content"]
-        if body["model"] == "llama-guard":
+        text = body["messages"][-1]["content"]
+        if body["model"] in TYPED_PARTS_MODELS:
+            # Their template selects the parts of type text, and a string has none.
+            text = "" if isinstance(text, str) else "".join(part["text"] for part in text)
+        elif not isinstance(text, str):
+            raise web.HTTPBadRequest
+        hit = TRIGGER in text
+        if "guard" in body["model"].lower():
             said = "\n\nunsafe\nS1,S10" if hit else "\n\nsafe"
         else:
             said = f'{{"violation": {str(hit).lower()}, "confidence": 0.9}}'
         message = {"role": "assistant", "content": said if self.says is None else self.says}
-        return {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+        usage = {"prompt_tokens": 190 + len(text.split())}
+        return {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage}
 
     async def _complete(self, request):
         hit = TRIGGER in (await request.json())["prompt"]

@@ -1,5 +1,6 @@
 """Guards that are reached over HTTP."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
 import httpx
@@ -7,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sluicegate.core import DetectorError
 from sluicegate.core.settings import read_variable
-from sluicegate.filters.external.base import Guard
+from sluicegate.filters.external.base import Guard, Outage
 from sluicegate.filters.external.settings import (
     JudgeSettings,
     LlamaGuardSettings,
@@ -17,6 +18,8 @@ from sluicegate.filters.external.settings import (
 
 LARGEST_REPLY = 1 << 20
 PROMPT_CHARS = 2000
+# The request or its key is wrong. Any other status, 404 included, can come from a gateway during a restart.
+_LASTING_STATUSES = (400, 401, 403, 405, 422)
 
 
 class ServiceReply(BaseModel, strict=True):
@@ -26,16 +29,21 @@ class ServiceReply(BaseModel, strict=True):
 Shape = TypeVar("Shape", bound=ServiceReply)
 
 
-class _Message(ServiceReply):
+class _ChatMessage(ServiceReply):
     content: str
 
 
-class _Choice(ServiceReply):
-    message: _Message
+class _ChatChoice(ServiceReply):
+    message: _ChatMessage
 
 
-class _ChatReply(ServiceReply):
-    choices: Annotated[list[_Choice], Field(min_length=1)]
+class ChatReply(ServiceReply):
+    choices: Annotated[list[_ChatChoice], Field(min_length=1)]
+    usage: Any = None
+
+    @property
+    def text(self) -> str:
+        return self.choices[0].message.content
 
 
 def read_reply(shape: type[Shape], data: str | bytes) -> Shape:
@@ -62,11 +70,12 @@ class ServiceGuard(Guard):
     ) -> None:
         super().__init__(settings, settings.window_chars)
         variable, url = settings.api_key_env, httpx.URL(settings.url)
+        self.needs_self_test = True
         self._client = httpx.AsyncClient(
             base_url=url.copy_with(query=None),
             params=url.params.merge(query),
             headers={self.key_header: self.key_prefix + read_variable(variable)} if variable else {},
-            timeout=None,  # `check` holds the one time-out
+            timeout=None,  # `check` applies the time-out, to all of a text's calls together
         )
 
     async def post(self, path: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
@@ -74,18 +83,20 @@ class ServiceGuard(Guard):
         try:
             async with self._client.stream("POST", path, json=body) as response:
                 if response.status_code != httpx.codes.OK:
-                    raise DetectorError(f"it answered with status {response.status_code}")
+                    failure = DetectorError if response.status_code in _LASTING_STATUSES else Outage
+                    raise failure(f"it answered with status {response.status_code}")
                 async for piece in response.aiter_bytes():
                     if len(data := data + piece) > LARGEST_REPLY:
                         raise DetectorError("its reply is too large")
         except httpx.HTTPError as error:
-            raise DetectorError(f"it cannot be reached ({type(error).__name__})") from None
+            raise Outage(f"it cannot be reached ({type(error).__name__})") from None
+        if not data.lstrip().startswith(b"{"):
+            raise Outage("its reply is not JSON")  # such as a maintenance page
         return read_reply(shape, data)
 
-    async def chat(self, turns: list[tuple[str, str]], **fields: Any) -> str:
+    async def chat(self, turns: Iterable[tuple[str, Any]], **fields: Any) -> ChatReply:
         messages = [{"role": role, "content": content} for role, content in turns]
-        reply = await self.post("chat/completions", fields | {"messages": messages}, _ChatReply)
-        return reply.choices[0].message.content
+        return await self.post("chat/completions", fields | {"messages": messages}, ChatReply)
 
     async def close(self) -> None:
         await self._client.aclose()

@@ -77,6 +77,8 @@ class LlamaGuardSettings(ServiceSettings):
     """Your own categories, each a name and its description. Needs Llama Guard 3 and `/completions`."""
     ignore: Many[Text] = ()
     """Categories that are no violation here, by name or code, such as `elections` or `S13`."""
+    typed_parts: bool | None = None
+    """Send a message as a list of typed parts. Unset, it follows `model`: 1B, 11B and Llama Guard 4 do."""
 
 
 class ModerationSettings(ServiceSettings):
