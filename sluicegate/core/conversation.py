@@ -47,6 +47,7 @@ class Field(StrEnum):
     REASONING = "reasoning"
     ARGUMENTS = "arguments"  # a tool call's, held until whole
     OTHER = "other"  # tool names, citations, and fields that we do not know
+    METADATA = "metadata"  # ids, headers and logprobs, which are read only for canaries and credentials
 
 
 class ToolCall(NamedTuple):
