@@ -1,6 +1,7 @@
 """The `sluicegate` command. Each subcommand is a module here, imported only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -24,7 +25,19 @@ COMMANDS = {
 _EXTRAS = {"demo": "demo", "train": "train", "eval": "train", "embeddings": "train"}
 
 
+def _use_utf8() -> None:
+    """Whatever the locale, text is UTF-8: in output, in arguments and in the names of files."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # Python fixes the encoding of arguments and file names as it starts.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _use_utf8()
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="sluicegate", description="An LLM firewall.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -49,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         print(f"sluicegate: {error}; `{name}` needs the `{_EXTRAS[name]}` extra", file=sys.stderr)
     except BrokenPipeError:
-        # The reader has what it wanted, as with `| head`. Keep the final flush quiet too.
+        # The pipe was closed early, as by `| head`. This keeps the flush at exit from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:

@@ -46,7 +46,7 @@ def page(sections: Sequence[Section], command: str, sample: int | None, out: Pat
 
 def _machine() -> str:
     listing = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    named = re.search(r"model name\s*: (.+)", listing.read_text("utf-8")) if listing.exists() else None
     return f"{os.cpu_count()} cores of {named[1] if named else platform.machine()}"
 
 

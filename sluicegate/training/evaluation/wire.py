@@ -205,11 +205,11 @@ async def _serving(policy: dict[str, Any]) -> AsyncIterator[str]:
             )
         try:
             for _ in range(START_SECONDS * 10):
-                if (ready := _READY.search(log.read_text())) or process.returncode is not None:
+                if (ready := _READY.search(log.read_text("utf-8"))) or process.returncode is not None:
                     break
                 await asyncio.sleep(0.1)
             if not ready:
-                raise DetectorError(f"the proxy did not start: {log.read_text().strip()}")
+                raise DetectorError(f"the proxy did not start: {log.read_text('utf-8').strip()}")
             yield ready[1]
         finally:
             with suppress(ProcessLookupError):
