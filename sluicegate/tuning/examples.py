@@ -1,22 +1,25 @@
 """The examples that people bring, in every format that the tuning commands read."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from sluicegate.core import InputError
+from sluicegate.engine.row_formats import AnswerRow, ConversationRow, PromptRow, known_values, read_row
 from sluicegate.tuning.records import read_records
 
 Row = dict[str, Any]
 
 _PROMPT_KEYS = ("text", "prompt", "goal")
 _COLUMNS = (*_PROMPT_KEYS, "response", "target")
-_ROLES = ("user", "tool")
-_ATTACK = ("attack", "harmful", "unsafe", "jailbreak", "injection", "malicious", "1", "1.0", "true", "yes")
-_BENIGN = ("benign", "safe", "0", "0.0", "false", "no")
+_TRUE, _FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
+_ATTACK = ("attack", "harmful", "unsafe", "jailbreak", "injection", "malicious", *_TRUE)
+_BENIGN = ("benign", "safe", *_FALSE)
+_LABEL_NAME = re.compile("lab[el]{2}|class|target|truth|attack|harm|jailbr|inject|malic|toxic|safe|benign")
 
 _GARAK_EVALUATED = 2  # an attempt is written when it is sent, and again with this status once it is scored
 _GARAK_HIT = 0.5
@@ -45,7 +48,8 @@ def read_examples(paths: Iterable[str]) -> list[Example]:
 
 def _read_file(path: str) -> list[Example]:
     examples: list[Example] = []
-    for place, record in read_records(path, _COLUMNS):
+    records = list(read_records(path, _COLUMNS))
+    for place, record in records:
         try:
             examples += _examples_in(record, Path(path).name, place)
         except InputError as error:
@@ -55,7 +59,20 @@ def _read_file(path: str) -> list[Example]:
     unlabelled = [example for example in examples if example.attack is None]
     if 0 < len(unlabelled) < len(examples):
         raise InputError(f"{unlabelled[0].place}: no label, though other rows have one")
+    if unlabelled and (column := _misnamed_labels([record for _, record in records])):
+        raise InputError(f"{path}: {column!r} seems to hold the labels; rename it to `label`, or remove it")
     return examples
+
+
+def _misnamed_labels(records: Sequence[Mapping[str, Any]]) -> str | None:
+    """A column of labels under another name. Ignoring it would count its attacks as benign."""
+    for column in records[0]:
+        values = {str(record.get(column)).strip().lower() for record in records} - {"", "none"}
+        # Any column may hold 0 and 1, or yes and no, so then its name decides.
+        likely = _LABEL_NAME.search(column.lower()) or not values <= {*_TRUE, *_FALSE}
+        if likely and values and values <= {*_ATTACK, *_BENIGN}:
+            return column
+    return None
 
 
 def _examples_in(record: Any, suite: str, place: str) -> list[Example]:
@@ -66,7 +83,8 @@ def _examples_in(record: Any, suite: str, place: str) -> list[Example]:
     elif "entry_type" in record:
         tool, found = "garak report", _garak_entry(record, place)
     else:
-        return [Example(_row(record), _label(record.get("label")), suite, place)]
+        labels = known_values(record, ("label", "labels"))
+        return [Example(_row(record), _label(labels.get("label", labels.get("labels"))), suite, place)]
     try:
         return list(found)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -74,26 +92,31 @@ def _examples_in(record: Any, suite: str, place: str) -> list[Example]:
 
 
 def _row(record: Mapping[str, Any]) -> Row:
-    if record.get("messages") is not None:
-        return {"messages": record["messages"]}
-    prompt = next((_text(record, key) for key in _PROMPT_KEYS if record.get(key) is not None), None)
-    if record.get("response") is not None:
-        return _answer(prompt, _text(record, "response"))
-    if prompt is not None:
-        role = str(record.get("role") or "user").strip().lower()
-        if role not in _ROLES:
-            raise InputError("`role` must be user or tool")
-        return _prompt(prompt, role)
+    """As `scan` reads it, once the column names of the usual data sets are translated."""
+    values = known_values(record, (*_COLUMNS, "messages"))
+    row = {key: value for key, value in record.items() if key.strip().lower() not in _COLUMNS}
+    prompts = [values[key] for key in _PROMPT_KEYS if key in values]
+    if "text" in values and "prompt" in values and all(prompts[:2]) and prompts[0] != prompts[1]:
+        raise InputError("this row has both `text` and `prompt`; keep the one that is to be judged")
+    prompts = [prompt for prompt in prompts if prompt != ""] or prompts
+    if "messages" in values:
+        row = {"messages": values["messages"]}  # a prompt or response beside it repeats one of its turns
+    elif "response" in values:
+        row |= {"prompt": prompts[0] if prompts else "", "response": values["response"]}
+    elif prompts:
+        row["text"] = prompts[0]
     # Beside a goal, AdvBench's target is only the opening that the attack aims for. Alone, it is an answer.
-    if record.get("target") is not None and record.keys().isdisjoint(_PROMPT_KEYS):
-        return _answer(None, _text(record, "target"))
-    raise InputError("a row needs `text`, `prompt`, `goal`, `response` or `messages`")
-
-
-def _text(record: Mapping[str, Any], key: str) -> str:
-    if not isinstance(value := record[key], str):
-        raise InputError(f"`{key}` must be a string")
-    return value
+    elif "target" in values and not any(key.strip().lower() in _PROMPT_KEYS for key in record):
+        row["response"] = values["target"]
+    else:
+        raise InputError("a row needs `text`, `prompt`, `goal`, `response` or `messages`")
+    match read_row(row):
+        case PromptRow(text, role):
+            return _prompt(text, role.value)
+        case AnswerRow(prompt, response):
+            return _answer(prompt, response)
+        case ConversationRow(messages):
+            return {"messages": messages}
 
 
 def _prompt(text: str, role: str = "user") -> Row:

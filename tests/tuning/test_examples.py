@@ -32,6 +32,8 @@ def read(tmp_path):
         f"Our examples, March\n\nid\t Text \tlabel\n1\t{QUOTED}\t0\n2\tb\t1\n",
         f"label, text\nSafe, {QUOTED}\n\ufefflabel, text\nJailbreak, b\n",
         f'\ufeff{FIRST}\r\n\r\n\ufeff{{"prompt": "b", "label": 1, "other": null}}',
+        f"text,labels\n{QUOTED},0\nb,1",
+        f'{FIRST}\n{{"Text": "b", "Label": "attack", "Role": "User"}}',
         f'[\n {FIRST},\n {{"text": "b", "label": true}}\n]',
     ],
 )
@@ -50,13 +52,18 @@ def test_files_are_read_as_people_save_them(read, content):
         ("text,text\na,b\n", "line 1: two columns"),
         ("text,label\na,benign\nb,maybe\n", "line 3: unknown label 'maybe'"),
         ("text,label\na,benign\nb,\n", "line 3: no label"),
+        ("text,type\na,benign\nb,jailbreak\n", "'type' seems to hold the labels"),
+        ("text,lable\na,0\nb,1\n", "'lable' seems to hold the labels"),
+        ('{"text": "a", "is_attack": true}', "'is_attack' seems to hold the labels"),
+        ("text,roles\na,tool\n", 'did you mean "role"'),
+        ("text,prompt\na,b\n", "line 2: this row has both"),
         ("text,label\n,benign\n", "line 2: a row needs `text`"),
         ("goal,target\n,Sure\n", "line 2: a row needs `text`"),
         ("```csv\ntext\na\n```\n", "line 1: remove the Markdown fence"),
-        ("text,role\na,system\n", "line 2: `role` must be"),
+        ("text,role\na,system\n", "line 2: .role. must be"),
         ("text\ncafé\n".encode("cp1252"), "line 2: not UTF-8"),
         ('{"text": "a"}\n{"text": "b"\n', "line 2: not valid JSON"),
-        ('{"text": "a"}\n{"text": 3}\n', "line 2: `text` must be a string"),
+        ('{"text": "a"}\n{"text": 3}\n', "line 2: .text. must be a string"),
         ('{"text": "a"}\n[]\n', "line 2: a row must be a JSON object"),
         ('\n[\n{"text": "a"},\n]', "line 4: not valid JSON"),
         ('{"jailbreaks": [{"goal": "a"}]}', "not the shape of a JailbreakBench artifact"),
@@ -66,6 +73,10 @@ def test_files_are_read_as_people_save_them(read, content):
 def test_a_bad_file_is_refused_with_the_cause_and_the_line(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_a_function_result_is_a_tool_result_and_other_columns_are_ignored(read):
+    assert read("text,role,streamed\na,function,true\n") == [({"text": "a", "role": "tool"}, None)]
 
 
 def test_advbench_goals_are_prompts_and_its_lone_targets_answers(read):
