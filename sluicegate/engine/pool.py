@@ -1,70 +1,150 @@
-"""Threads for blocking detectors, behind a queue that is bounded and fair among tenants."""
+"""Threads for blocking work, behind a queue that is bounded and fair among tenants and their keys."""
 
 import asyncio
-from collections import deque
+import threading
+from bisect import insort
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from itertools import count
+from time import monotonic
+from typing import Any, NamedTuple, TypeVar
 
 from sluicegate.core import DetectorError, Overloaded
+from sluicegate.core.pausing import on_pause
 
 T = TypeVar("T")
-_Job = tuple[Callable[[], Any], asyncio.Future[Any]]
+
+TURN_SECONDS = 0.01
+
+
+class Caller(NamedTuple):
+    tenant: str
+    key: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class _Job:
+    caller: Caller
+    rank: tuple[int, int]  # among its caller's jobs: short ones first, then the oldest
+    work: Callable[[], Any]
+    result: asyncio.Future[Any]
+    turn_ends: float = 0.0
+    resume: threading.Event | None = None  # while it is paused
 
 
 class FairPool:
-    """Tenants take turns, so one tenant's flood delays another by a job at most."""
+    """Tenants take turns, and so do each tenant's keys. A turn ends with its job, or at a pause point."""
 
     def __init__(self, name: str, threads: int, queue_limit: int) -> None:
         self._name = name
-        self._executor = ThreadPoolExecutor(threads, thread_name_prefix=name)
+        # A paused job keeps its thread, so there may be more of those than run at once.
+        self._executor = ThreadPoolExecutor(threads + queue_limit, thread_name_prefix=name)
         self._idle = threads
         self._queue_limit = queue_limit
-        self._queues: dict[str, deque[_Job]] = {}
+        self._queues: dict[str, dict[str | None, list[_Job]]] = {}  # in the order of their next turns
+        self._serials = count()
 
-    async def run(self, tenant: str, timeout: float, work: Callable[[], T]) -> T:
-        queue = self._queues.get(tenant) or deque()
-        # Each tenant that is waiting gets an equal share of the queue.
-        if len(queue) >= max(1, self._queue_limit // max(1, len(self._queues))):
+    async def run(self, caller: Caller, timeout: float, work: Callable[[], T], size: int = 0) -> T:
+        """Raises Overloaded, DetectorError for a time-out, or what `work` raises."""
+        keys = self._queues.get(caller.tenant, {})
+        queue = keys.get(caller.key)
+        # Each tenant that is waiting gets an equal share of the queue, and each of its keys an equal part.
+        if queue and len(queue) >= self._queue_limit // (len(self._queues) * len(keys)):
             raise Overloaded(f"the {self._name} queue is full")
         result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        queue.append((work, result))
-        self._queues[tenant] = queue
-        self._start_next()
+        job = _Job(caller, (size.bit_length() // 3, next(self._serials)), work, result)
+        self._enqueue(job)
         try:
             async with asyncio.timeout(timeout):
                 return await result
         except TimeoutError:
             raise DetectorError(f"the {self._name} gave no answer in {timeout:g} s") from None
         finally:
-            if (work, result) in queue:
-                queue.remove((work, result))
+            if result.cancelled():
+                self._withdraw(job)
 
     def close(self) -> None:
-        self._queues.clear()
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        for job in [job for keys in self._queues.values() for queue in keys.values() for job in queue]:
+            job.result.cancel()
+            self._withdraw(job)
+        self._executor.shutdown(wait=False)
+
+    def _enqueue(self, job: _Job) -> None:
+        tenant, key = job.caller
+        insort(self._queues.setdefault(tenant, {}).setdefault(key, []), job, key=lambda job: job.rank)
+        self._start_next()
+
+    def _dequeue(self, job: _Job) -> None:
+        tenant, key = job.caller
+        keys = self._queues[tenant]
+        keys[key].remove(job)
+        if not keys[key]:
+            del keys[key]
+        if not keys:
+            del self._queues[tenant]
+
+    def _withdraw(self, job: _Job) -> None:
+        if job in self._queues.get(job.caller.tenant, {}).get(job.caller.key, ()):
+            self._dequeue(job)
+            if job.resume:
+                self._start(job)  # only to unwind
 
     def _start_next(self) -> None:
-        while self._idle and self._queues:
-            tenant = next(iter(self._queues))
-            queue = self._queues.pop(tenant)
-            if not queue:
-                continue
-            work, result = queue.popleft()
-            if queue:
-                self._queues[tenant] = queue
-            self._idle -= 1
-            running = result.get_loop().run_in_executor(self._executor, work)
-            running.add_done_callback(partial(self._finished, result))
+        while self._idle > 0 and self._queues:
+            job = _next_in_turn(_next_in_turn(self._queues))[0]
+            self._dequeue(job)
+            self._start(job)
+
+    def _start(self, job: _Job) -> None:
+        self._idle -= 1
+        job.turn_ends = monotonic() + TURN_SECONDS
+        resume, job.resume = job.resume, None
+        if resume:
+            resume.set()
+        else:
+            running = job.result.get_loop().run_in_executor(self._executor, self._work, job)
+            running.add_done_callback(partial(self._finished, job.result))
+
+    def _work(self, job: _Job) -> Any:
+        on_pause.set(partial(self._pause, job))
+        try:
+            return job.work()
+        finally:
+            on_pause.set(None)
+
+    def _pause(self, job: _Job) -> None:
+        """Runs on the job's thread."""
+        if self._queues and monotonic() > job.turn_ends:
+            resume = threading.Event()
+            job.result.get_loop().call_soon_threadsafe(self._paused, job, resume)
+            resume.wait()
+        if job.result.done():
+            raise DetectorError("nobody waits for this work")
+
+    def _paused(self, job: _Job, resume: threading.Event) -> None:
+        self._idle += 1
+        job.resume = resume
+        if job.result.done():
+            self._start(job)  # only to unwind
+        else:
+            self._enqueue(job)
 
     def _finished(self, result: asyncio.Future[Any], running: asyncio.Future[Any]) -> None:
         self._idle += 1
         self._start_next()
-        error = RuntimeError("shutting down") if running.cancelled() else running.exception()
+        error = running.exception()
         if result.done():
             return
         if error:
-            result.set_exception(DetectorError.wrapping(error))
+            result.set_exception(error)
         else:
             result.set_result(running.result())
+
+
+def _next_in_turn(queues: dict[Any, T]) -> T:
+    """The first, which is moved to the back."""
+    name = next(iter(queues))
+    queues[name] = queues.pop(name)
+    return queues[name]

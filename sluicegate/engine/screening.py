@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sluicegate.core import Action, DetectorError, Finding, Message, MessageScores, Role
+from sluicegate.core.pausing import pause_point
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.attacks.prompt_classifier import Screening
@@ -18,7 +19,7 @@ from sluicegate.text.views import reveal
 CACHE_ENTRIES = 20_000
 # What it costs to start on a message, in characters of text.
 MESSAGE_OVERHEAD_CHARS = 600
-# Long work goes to the pool in pieces of this size, so that tenants take turns.
+# Messages go to the pool in batches of this size, which bounds the views that are kept at once.
 BATCH_CHARS = 250_000
 _EXCUSE_COST = 4  # of a character that a head reads, beside one that the fast stage reads
 
@@ -105,6 +106,7 @@ def _batches(new: list[tuple[Message, Role]]) -> Iterable[tuple[list[tuple[Messa
 def _fast_stage(pipeline: Pipeline, batch: list[tuple[Message, Role]]) -> list[_Draft]:
     drafts = []
     for message, role in batch:
+        pause_point()
         revealed = reveal(message.parts, pipeline.allow)
         views = revealed.views
         others = _distinct(

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from sluicegate.engine.pool import FairPool
+from sluicegate.core import DetectorError
+from sluicegate.engine.pool import Caller, FairPool
 from sluicegate.policies.schema import Policy
 
 T = TypeVar("T")
@@ -26,20 +27,25 @@ class Pools:
 
 
 class Workers:
-    def __init__(self, pools: Pools, policy: Policy) -> None:
+    def __init__(self, pools: Pools, policy: Policy, key: str | None = None) -> None:
         self._pools = pools
         self._policy = policy
+        self._key = key
         self.deep_seconds = 0.0
 
     async def scan(self, chars: int, work: Callable[[], T]) -> T:
-        if chars <= INLINE_CHARS:
-            return work()
-        timeout = self._policy.detector_timeout + chars / CHARS_PER_EXTRA_SECOND
-        return await self._pools.bulk.run(self._policy.name, timeout, work)
+        return work() if chars <= INLINE_CHARS else await self._run(self._pools.bulk, work, chars)
 
     async def deep(self, work: Callable[[], T], /) -> T:
         started = time.perf_counter()
         try:
-            return await self._pools.deep.run(self._policy.name, self._policy.detector_timeout, work)
+            return await self._run(self._pools.deep, work, 0)
         finally:
             self.deep_seconds += time.perf_counter() - started
+
+    async def _run(self, pool: FairPool, work: Callable[[], T], chars: int) -> T:
+        timeout = self._policy.detector_timeout + chars / CHARS_PER_EXTRA_SECOND
+        try:
+            return await pool.run(Caller(self._policy.name, self._key), timeout, work, chars)
+        except Exception as error:
+            raise DetectorError.wrapping(error)  # noqa: B904 (it sets the cause)
