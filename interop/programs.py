@@ -1,15 +1,21 @@
 """Finds or installs the programs that pip does not bring, and runs them."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
 
+# A network namespace has a loopback of its own, and nothing else.
+AS_ROOT = ["unshare"] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
+OFFLINE = [*AS_ROOT, "--net", "sh", "-c", 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"', "sh"]
+
 
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
 
 
 def from_conda_forge(package, home):

@@ -12,14 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from interop.programs import CHECKOUT, from_conda_forge, program, run
+from interop.programs import CHECKOUT, OFFLINE, from_conda_forge, program, run
 
 SOURCES = ("pyproject.toml", "constraints.txt", "README.md", "policies.yaml", "sluicegate")
 SIZE_LIMIT_MB = 300
-
-# A network namespace has a loopback of its own, and nothing else.
-AS_ROOT = ["unshare"] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
-OFFLINE = [*AS_ROOT, "--net", "sh", "-c", 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"', "sh"]
 
 
 def megabytes_by_package(home):
@@ -48,7 +44,7 @@ def wheel(source, tmp_path_factory):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14"])
 def test_a_default_install_does_its_job_offline(request, source, tmp_path, version, origin):
     home = tmp_path / "venv"
     run(program(f"python{version}", f"python={version}"), "-m", "venv", home)
