@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hypothesis import settings
+from support.postgres import postgres  # noqa: F401
 from support.redis_server import redis_server, redis_url  # noqa: F401
 
 from sluicegate.policies.loading import load_policies

@@ -43,8 +43,6 @@ async def _erase_session(redis_url: str | None, state_dir: Path, tenant: str, id
     sessions = Sessions.open(redis_url, state_dir, 1)
     try:
         await sessions.erase(tenant, identity)
-        if sessions.degraded:
-            raise InputError("the events are erased, but the session store is unavailable: erase again later")
     finally:
         await sessions.close()
 

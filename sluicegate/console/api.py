@@ -143,15 +143,17 @@ class Api:
     async def unblock(self, request: web.Request) -> web.Response:
         person = Person.model_validate(dict(request.query))
         await self._sessions.unblock(person.tenant, person.identity)
-        self._confirm_sessions()
+        if self._sessions.degraded:
+            raise web.HTTPServiceUnavailable(text="the session store is unavailable: do this again later")
         return await self.identity(request)
 
     async def erase(self, request: web.Request) -> web.Response:
         person = Person.model_validate(dict(request.query))
         await self._just_finished(BATCH_SECONDS)
-        await self._sessions.erase(person.tenant, person.identity)
-        erased = await self._run(self._store.erase, person.tenant, person.identity)
-        self._confirm_sessions()
+        try:
+            erased = await self._run(self._store.erase, person.tenant, person.identity)
+        finally:  # one store being down is no reason to keep what the other has
+            await self._sessions.erase(person.tenant, person.identity)
         return json_reply({"erased": erased})
 
     async def trial(self, request: web.Request) -> web.Response:
@@ -164,10 +166,6 @@ class Api:
             passages.append({"stage": "output", "index": 0, **answer})
         passages = await self._decoded(passages, verdict["findings"], trial.tenant)
         return json_reply({"verdict": verdict, "passages": passages})
-
-    def _confirm_sessions(self) -> None:
-        if self._sessions.degraded:
-            raise web.HTTPServiceUnavailable(text="the session store is unavailable: do this again later")
 
     def _select(self, selection: Selection, limit: int, offset: int) -> list[Summary]:
         return self._store.select(limit, offset, **selection.model_dump(include=set(Selection.model_fields)))

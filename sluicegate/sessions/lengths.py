@@ -5,7 +5,7 @@ from collections import Counter
 
 import orjson
 
-from sluicegate.sessions.stores import DAY, Entry, Key, Store
+from sluicegate.sessions.stores import DAY, Entry, Key, SessionStore
 
 MIN_REQUESTS = 300  # with fewer there is no percentile to speak of
 WINDOW = 20_000  # past this many, older requests count half
@@ -16,7 +16,7 @@ BUCKETS_PER_DOUBLING = 8
 class Lengths:
     """Lengths gather here and join the store's histogram in batches, off the request's path."""
 
-    def __init__(self, store: Store, key: Key) -> None:
+    def __init__(self, store: SessionStore, key: Key) -> None:
         self._store = store
         self._key = key
         self._unshared: list[int] = []

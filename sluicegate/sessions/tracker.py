@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -24,13 +25,17 @@ from sluicegate.sessions.history import History, digest, response_name, supplied
 from sluicegate.sessions.identity import IdentityRecord, Sanction, read_only
 from sluicegate.sessions.lengths import Lengths
 from sluicegate.sessions.rules import Firing, firings, many_shot_messages
-from sluicegate.sessions.stores import DAY, Entry, Key, Store
+from sluicegate.sessions.stores import Entry, Key, SessionStore
 from sluicegate.sessions.stores.embedded import EmbeddedStore
 from sluicegate.sessions.stores.scratch import ScratchStore
 from sluicegate.sessions.turn import Outcome, Turn
 
 CHARACTERS_PER_TOKEN = 4
-CLAIM_SECONDS = 30 * DAY
+
+
+@dataclass(slots=True)
+class _OpenTurn(Turn):
+    arrived: float = math.inf  # nothing is remembered of a request that arrived before an erasure
 
 
 def _owner(*names: str) -> str:
@@ -43,7 +48,7 @@ def _finding(rule: str, action: Action = Action.FLAG) -> Finding:
 
 
 class Sessions:
-    def __init__(self, store: Store, *, learns_lengths: bool = True) -> None:
+    def __init__(self, store: SessionStore, *, learns_lengths: bool = True) -> None:
         trajectory.shipped()  # now, so that no request waits for it
         self._store = store
         self._lengths: dict[str, Lengths] | None = {} if learns_lengths else None
@@ -78,17 +83,20 @@ class Sessions:
         identity: Identity,
         conversation: Conversation,
         scores: Sequence[MessageScores | None],
+        arrived: float | None = None,
     ) -> Turn:
         """Judge a request. It counts against the caller only once it is concluded."""
+        arrived = arrived or time.time()
         if policy.mode_of("session") == "off":
             return Turn()
         owner, history = _owner(policy.name, identity.hash), History(conversation)
-        keys = [Key("identity", owner), *[Key("conversation", owner, name) for name in history.names]]
+        keys = [Key("identity", owner, tenant=policy.name)]
+        keys += [Key("conversation", owner, name, policy.name) for name in history.names]
         stored, *turns = await self._store.read(keys)
         record = read_only(stored)
-        turn = Turn(degraded=self.degraded)
+        turn = _OpenTurn(degraded=self.degraded, arrived=arrived)
         for rule, sanction in record.sanctions.items():
-            _serve(turn, policy, rule, sanction)
+            _apply_sanction(turn, policy, rule, sanction)
         if not _blocks(turn):
             scores = supplied_scores(conversation, scores)
             tokens = conversation.characters() // CHARACTERS_PER_TOKEN
@@ -106,13 +114,13 @@ class Sessions:
             )
             self._judge(turn, turn.evidence)
         if _blocks(turn):
-            turn.evidence = None  # knocking while blocked counts for nothing
+            turn.evidence = None  # requests during a block are not counted
         return turn
 
     def conclude(self, turn: Turn, outcome: Outcome) -> list[Finding]:
         """Count the exchange, and return the findings that its outcome adds to the turn's."""
         evidence, turn.evidence = turn.evidence, None
-        if evidence is None:
+        if evidence is None or not isinstance(turn, _OpenTurn):
             return []
         happened = {
             REFUSALS: outcome.refused or outcome.cut or outcome.input_action is Action.BLOCK,
@@ -120,7 +128,7 @@ class Sessions:
             OUTPUT_HITS: outcome.output_hits,
         }
         news = {name: 1 for name, count in happened.items() if count}
-        later = Turn(list(turn.findings))
+        later = _OpenTurn(list(turn.findings), arrived=turn.arrived)
         # After a clean exchange, only a rule that reads the answer's score can come out differently.
         if news or any("output_score" in rule.when for rule in evidence.policy.session.rules):
             evidence.steps.add_counts(news)
@@ -128,32 +136,34 @@ class Sessions:
             evidence.output_score, evidence.output_cut = outcome.output_score, outcome.cut
             self._judge(later, evidence)
             turn.alert |= later.alert
-        self._remember(evidence, outcome.response_id)
+        self._remember(evidence, outcome.response_id, turn.arrived)
         return later.findings[len(turn.findings) :]
 
     async def blocked_for(self, tenant: str, identity_hash: str) -> float | None:
-        [stored] = await self._store.read([Key("identity", _owner(tenant, identity_hash))])
+        [stored] = await self._store.read([Key("identity", _owner(tenant, identity_hash), tenant=tenant)])
         sanctions = read_only(stored).sanctions.values()
         until = max((s.until for s in sanctions if s.enforced and s.tighten_by is None), default=0)
         return left if (left := until - time.time()) > 0 else None
 
     async def unblock(self, tenant: str, identity_hash: str) -> None:
         """End the identity's blocks and tightenings."""
-        self._edit(_owner(tenant, identity_hash), IdentityRecord.lift)
+        self._edit(tenant, _owner(tenant, identity_hash), IdentityRecord.lift, math.inf)
         await self._store.flush()
 
     async def erase(self, tenant: str, identity_hash: str) -> None:
-        self._store.update(Key("identity", _owner(tenant, identity_hash)), lambda _: None)
-        await self._store.flush()
+        """Forget the identity and its conversations, those still open too. Raises StoreError."""
+        await self._store.erase(_owner(tenant, identity_hash), time.time())
 
-    def claim(self, response_id: str, tenant: str) -> None:
-        """Note whose stored response this is, for tenants that share an upstream key."""
-        entry = Entry(tenant.encode(), CLAIM_SECONDS)
-        self._store.update(Key("claim", response_name(response_id)), lambda _: entry)
+    def claim(self, stored_id: str, tenant: str) -> None:
+        """Note whose an id at the upstream is, unless another tenant has it. Other workers see it at once."""
+        self._store.claim(response_name(stored_id), tenant)
 
-    async def owner_of(self, response_id: str) -> str | None:
-        [tenant] = await self._store.read([Key("claim", response_name(response_id))])
-        return tenant.decode() if tenant else None
+    async def share_claims(self) -> None:
+        """Await this between claiming an id and sending it to the client, so that every replica knows it."""
+        await self._store.share_claims()
+
+    async def owner_of(self, stored_id: str) -> str | None:
+        return await self._store.owner_of(response_name(stored_id))
 
     async def close(self) -> None:
         await self._store.close()
@@ -168,7 +178,7 @@ class Sessions:
         lengths.add(tokens)
         return p99
 
-    def _judge(self, turn: Turn, evidence: Evidence) -> None:
+    def _judge(self, turn: _OpenTurn, evidence: Evidence) -> None:
         for firing in firings(evidence):
             turn.alert |= firing.alert
             if firing.action in ("block", "tighten"):
@@ -180,28 +190,34 @@ class Sessions:
             else:
                 _add(turn, _finding(firing.rule.name))
 
-    def _impose(self, turn: Turn, evidence: Evidence, firing: Firing) -> None:
+    def _impose(self, turn: _OpenTurn, evidence: Evidence, firing: Firing) -> None:
         rule, policy = firing.rule, evidence.policy
         tighten_by = rule.tighten_by if firing.action == "tighten" else None
         sanction = Sanction(time.time() + rule.duration, tighten_by, policy.mode_of("session") == "block")
-        self._edit(evidence.owner, lambda record: record.sanctions.update({rule.name: sanction}))
-        _serve(turn, policy, rule.name, sanction)
+        self._edit(
+            policy.name,
+            evidence.owner,
+            lambda record: record.sanctions.update({rule.name: sanction}),
+            turn.arrived,
+        )
+        _apply_sanction(turn, policy, rule.name, sanction)
         _add(turn, _finding(rule.name))
 
-    def _remember(self, evidence: Evidence, response_id: str | None) -> None:
+    def _remember(self, evidence: Evidence, response_id: str | None, arrived: float) -> None:
+        tenant = evidence.policy.name
         if evidence.counts:
             note = evidence.note()
-            self._edit(evidence.owner, lambda record: record.add(note))
+            self._edit(tenant, evidence.owner, lambda record: record.add(note), arrived)
         if response_id:
             evidence.read_wording()  # the next request won't bring this one's text
         elif evidence.steps.counts == [{}]:
             return  # the history will show all that there is to know of a quiet first turn
         entry = Entry(evidence.steps.encode())
         for name in filter(None, (evidence.history.name, response_id and response_name(response_id))):
-            self._store.update(Key("conversation", evidence.owner, name), lambda _: entry)
+            self._store.update(Key("conversation", evidence.owner, name, tenant), lambda _: entry, arrived)
 
-    def _edit(self, owner: str, edit: Callable[[IdentityRecord], None]) -> None:
-        self._store.update(Key("identity", owner), IdentityRecord.change(edit))
+    def _edit(self, tenant: str, owner: str, edit: Callable[[IdentityRecord], None], arrived: float) -> None:
+        self._store.update(Key("identity", owner, tenant=tenant), IdentityRecord.change(edit), arrived)
 
 
 def _blocks(turn: Turn) -> bool:
@@ -213,7 +229,7 @@ def _add(turn: Turn, finding: Finding) -> None:
         turn.findings.append(finding)
 
 
-def _serve(turn: Turn, policy: Policy, rule: str, sanction: Sanction) -> None:
+def _apply_sanction(turn: Turn, policy: Policy, rule: str, sanction: Sanction) -> None:
     left = sanction.until - time.time()
     enforcing = policy.mode_of("session") == "block"
     if left <= 0 or (enforcing and not sanction.enforced):

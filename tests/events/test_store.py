@@ -10,7 +10,6 @@ from contextlib import closing
 import psycopg
 import pytest
 from support.events import CANARY, eventually, hit, make_event, metric, stored
-from support.postgres import Postgres
 
 from sluicegate.core import Action, Message, Role
 from sluicegate.events.settings import EventSettings
@@ -22,13 +21,6 @@ from sluicegate.events.summary import summarise
 
 FLAG = hit("classifier.attack", 0.6, Action.FLAG)
 LEAK = hit("content.unsafe", 0.55, Action.FLAG, stage="output")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    server = Postgres()
-    yield server
-    server.remove()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

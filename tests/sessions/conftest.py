@@ -9,6 +9,16 @@ def patient(monkeypatch):
     """A busy machine must not look like an outage."""
     monkeypatch.setattr(shared, "READ_TIMEOUT", 20)
     monkeypatch.setattr(shared, "WRITE_TIMEOUT", 20)
+    monkeypatch.setattr(shared, "RETRY_INTERVAL", 0.05)
+    monkeypatch.setattr(shared, "ERASURES_INTERVAL", 0.05)
+
+
+@pytest.fixture
+async def connect():
+    opened = []
+    yield lambda url, folder=None: opened.append(Sessions.open(url, folder, 1)) or opened[-1]
+    for sessions in opened:
+        await sessions.close()
 
 
 @pytest.fixture(params=["embedded", "redis"])

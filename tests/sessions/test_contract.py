@@ -181,9 +181,3 @@ async def test_length_counts_only_with_enough_traffic_and_never_blocks(send):
     turn = await send(policy, "long " * 2000)
     assert (fired(turn), turn.blocked_for) == ({"many_shot_shape": "flag"}, None)
     assert not fired(await send(policy_with(name="other"), "long " * 2000))
-
-
-async def test_a_claim_is_seen_by_every_replica(replicas):
-    replicas[0].claim("resp_1", "support")
-    await replicas[0]._store.flush()
-    assert [await replicas[1].owner_of(name) for name in ("resp_1", "resp_2")] == ["support", None]

@@ -1,19 +1,18 @@
 import os
 import random
+import resource
+import sqlite3
 import subprocess
 import sys
-from hashlib import md5
+from contextlib import closing
 
 import pytest
 from support.exchanges import REPHRASINGS, exchange, policy_with
 
 from sluicegate.core import InputError
 from sluicegate.sessions import Sessions
-from sluicegate.sessions.stores import Entry, Key
+from sluicegate.sessions.stores import Entry, Key, embedded
 from sluicegate.sessions.stores.embedded import EmbeddedStore
-from sluicegate.sessions.stores.table import Table
-
-RING = 64 * 1024
 
 COUNT_TO_2000 = """
 import sys, pathlib
@@ -28,58 +27,66 @@ for _ in range(2000):
 
 
 @pytest.fixture
-def table(tmp_path):
-    table = Table(os.open(tmp_path / "table", os.O_RDWR | os.O_CREAT), 1024, RING)
-    yield table
-    table.close()
+async def store(tmp_path):
+    store = EmbeddedStore(tmp_path)
+    yield store
+    await store.close()
 
 
-def key(number):
-    return md5(str(number).encode()).digest()
+def query(folder, sql):
+    with closing(sqlite3.connect(folder / "state.db")) as connection:
+        return connection.execute(sql).fetchall()
 
 
-def put(table, number, value, seconds=60):
-    table.update(key(number), lambda _: value and Entry(value, seconds))
-
-
-def test_a_full_table_forgets_the_oldest_and_never_answers_wrongly(table, tmp_path):
+async def test_a_full_store_forgets_the_oldest_and_never_answers_wrongly(store, tmp_path, monkeypatch):
+    monkeypatch.setitem(embedded.MEGABYTES, "identity", 1 / 16)
     chance, truth = random.Random(0), {}
-    for _ in range(20_000):
-        number = chance.randrange(5000)
-        assert table.get(key(number)) in (truth.pop(number, None), None)
-        truth[number] = chance.randbytes(chance.randrange(1, 200)) if chance.random() < 0.9 else None
-        put(table, number, truth[number])
-    assert all(table.get(key(number)) == truth[number] for number in list(truth)[-100:])
-    assert table.get(key(next(iter(truth)))) is None
-    assert (tmp_path / "table").stat().st_size <= RING + 24 * 1024
+    for _ in range(5000):
+        key = Key("identity", str(chance.randrange(2000)))
+        assert (await store.read([key]))[0] in (truth.pop(key, None), None)
+        value = truth[key] = chance.randbytes(chance.randrange(1, 200)) if chance.random() < 0.9 else None
+        store.update(key, lambda _, value=value: value and Entry(value))
+    assert await store.read(list(truth)[-100:]) == list(truth.values())[-100:]
+    assert await store.read(list(truth)[:100]) == [None] * 100
+    [(counted,)] = query(tmp_path, "SELECT bytes FROM usage")
+    assert query(tmp_path, "SELECT sum(length(value) + 100) FROM entries") == [(counted,)]
+    assert counted < 70 * 1024
 
 
-def test_positions_wrap_round_after_a_long_life(table, tmp_path):
-    (tmp_path / "table").write_bytes((2**32 - 500).to_bytes(8, "little"))
-    for number in range(500):
-        put(table, number, b"%d" % number)
-        table.update(key(number), lambda old: Entry(old * 20))
-    assert all(table.get(key(number)) == b"%d" % number * 20 for number in range(200, 500))
+@pytest.mark.parametrize("kind", ["identity", "conversation"])
+async def test_one_tenants_flood_evicts_only_its_own(store, monkeypatch, kind):
+    monkeypatch.setitem(embedded.MEGABYTES, kind, 1 / 16)
+    keys = [Key(kind, str(number), tenant="quiet" if number < 50 else "flood") for number in range(2000)]
+    for key in keys:
+        store.update(key, lambda _: Entry(b"kept"))
+    assert await store.read(keys[:51]) == [b"kept"] * 50 + [None]
 
 
-def test_a_record_in_use_outlives_many_laps(table):
-    for number in range(1, 5000):
-        put(table, number, b"filler" * 10)
-        if number % 100 == 0:
-            table.update(key(0), lambda old: Entry(b"%04d" % (int(old or 0) + 1)))
-    assert table.get(key(0)) == b"0049"
+async def test_expired_entries_are_missing_and_then_deleted(store, tmp_path):
+    store.update(Key("identity", "old", tenant="gone"), lambda _: Entry(b"expired", -1))
+    assert await store.read([Key("identity", "old")]) == [None]
+    for _ in range(embedded.TRIM_AFTER_WRITES):
+        store.update(Key("identity", "new"), lambda _: Entry(b"live"))
+    assert query(tmp_path, "SELECT value FROM entries") == [(b"live",)]
 
 
-def test_expired_deleted_and_damaged_records_are_missing(table, tmp_path):
-    put(table, 1, b"expired", seconds=-1)
-    put(table, 2, b"deleted")
-    put(table, 2, None)
-    put(table, 3, b"damaged")
-    put(table, 4, b"whole")
-    stored = (tmp_path / "table").read_bytes()
-    assert b"deleted" not in stored
-    (tmp_path / "table").write_bytes(stored.replace(b"damaged", b"dam\0\0\0\0"))
-    assert [table.get(key(number)) for number in (1, 2, 3, 4)] == [None, None, None, b"whole"]
+async def test_on_a_full_disk_what_is_stored_still_applies(store):
+    key, limits = Key("identity", "a"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    store.update(key, lambda _: Entry(b"before"))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    try:
+        store.update(key, lambda _: Entry(b"during"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (store.degraded, await store.read([key])) == (True, [b"before"])
+    store.update(key, lambda _: Entry(b"after"))
+    assert (store.degraded, await store.read([key])) == (False, [b"after"])
+
+
+async def test_a_newer_format_is_refused(store, tmp_path):
+    query(tmp_path, "PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="format 99"):
+        EmbeddedStore(tmp_path)
 
 
 async def test_processes_lose_no_update(tmp_path):

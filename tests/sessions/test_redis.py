@@ -4,31 +4,13 @@ import signal
 import pytest
 from support.exchanges import REPHRASINGS, answered, exchange, fired, policy_with
 from support.redis_server import RedisServer, unused_port
+from support.service import until
 
 from sluicegate.core import InputError
 from sluicegate.sessions import Sessions
 from sluicegate.sessions.stores import shared
 
 POLICY = policy_with({"name": "strikes", "when": "refusals >= 3", "action": "block"})
-
-
-@pytest.fixture(autouse=True)
-def quick_retries(monkeypatch):
-    monkeypatch.setattr(shared, "RETRY_INTERVAL", 0.05)
-
-
-@pytest.fixture
-async def connect():
-    opened = []
-    yield lambda url: opened.append(Sessions.open(url, None, 1)) or opened[-1]
-    for sessions in opened:
-        await sessions.close()
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.02)
 
 
 async def offend(sessions):

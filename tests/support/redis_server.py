@@ -17,13 +17,15 @@ def unused_port():
 
 
 class RedisServer:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, config=None, password=None):
         if not shutil.which("redis-server"):
             pytest.skip("redis-server is not installed")
         self.port = unused_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.client = redis.Redis.from_url(self.url, retry=Retry(NoBackoff(), 0))
+        self.client = redis.Redis.from_url(self.url, password=password, retry=Retry(NoBackoff(), 0))
         self._options = [
+            *([config] if config else []),
+            *(["--requirepass", password] if password else []),
             "--bind",
             "127.0.0.1",
             "--port",

@@ -9,30 +9,42 @@ from typing import Any, ClassVar
 
 from sluicegate.events.store.connection import MIGRATION_SECONDS, WAIT_SECONDS, Connection
 
+# For each connection. It is small because the system caches the file too, once for all workers.
+CACHE_KILOBYTES = 512
+
+
+def connect(file: Path) -> sqlite3.Connection:
+    """In autocommit mode, with a write-ahead log. Deleted rows are overwritten."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # The folder is locked, and the file is never opened twice: closing it would drop SQLite's own locks.
+    folder = os.open(file.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        with suppress(FileExistsError):
+            file.touch(mode=0o600, exist_ok=False)
+        file.chmod(0o600)  # the log files take their mode from it
+        driver = sqlite3.connect(
+            file, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=16
+        )
+        driver.executescript(f"""
+            PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA cache_size=-{CACHE_KILOBYTES}""")
+        return driver
+    finally:
+        os.close(folder)
+
+
+def scrub(driver: sqlite3.Connection) -> bool:
+    """Empty the write-ahead log, which holds old copies of deleted rows. False if it is in use."""
+    [(busy, _, _)] = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return not busy
+
 
 class SqliteConnection(Connection):
     TABLE_WORDS: ClassVar = {"serial": "INTEGER", "bytes": "BLOB", "in_key_order": "WITHOUT ROWID"}
     FIND_TABLE = "SELECT 1 FROM sqlite_master WHERE name = ?"
 
     def __init__(self, file: Path) -> None:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # The folder is locked, and the file is never opened twice: closing it would drop SQLite's own locks.
-        folder = os.open(file.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            with suppress(FileExistsError):
-                file.touch(mode=0o600, exist_ok=False)
-            file.chmod(0o600)  # the log files take their mode from it
-            self._driver = sqlite3.connect(
-                file,
-                timeout=WAIT_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                cached_statements=16,
-            )
-            self._driver.executescript("PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON")
-        finally:
-            os.close(folder)
+        self._driver = connect(file)
 
     def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
         return self._driver.execute(sql, values)
@@ -45,8 +57,7 @@ class SqliteConnection(Connection):
         self.execute("BEGIN IMMEDIATE")
 
     def scrub(self) -> bool:
-        [(busy, _, _)] = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return not busy
+        return scrub(self._driver)
 
     def close(self) -> None:
         self._driver.close()
