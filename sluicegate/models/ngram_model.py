@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sluicegate.core.pausing import pause_point
 from sluicegate.models.arrays import load_arrays
 from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, feature_grid
 
@@ -46,7 +47,15 @@ class NgramModel:
 
     def read(self, text: str, *, close_up: bool = False) -> Logits:
         """Logits as [block, head]. A close-up also reads each place without what came long before."""
-        return NgramStream(self, close_up=close_up).feed(padded(text))
+        stream = NgramStream(self, close_up=close_up)
+        if len(text) < _SLAB:
+            return stream.feed(padded(text))
+        last = len(text) - len(text) % _SLAB
+        logits = []
+        for start in range(0, last, _SLAB):
+            logits.append(stream.feed(text[start : start + _SLAB]))
+            pause_point()
+        return np.concatenate([*logits, stream.feed(padded(text[last:]))])
 
 
 class NgramStream:

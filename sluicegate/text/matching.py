@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import re2
 
+from sluicegate.core.pausing import pause_point
+
 BLOCK = 1 << 16
 _CUT_SEARCH = 64
 _DFA_MEMORY = 16 << 20
@@ -20,6 +22,7 @@ def _pieces(text: str, overlap: int, size: int) -> Iterator[tuple[int, str]]:
         cut = after_space(text, start + size)
         yield start, text[start : after_space(text, cut + overlap) if overlap else cut]
         start = cut
+        pause_point()
     yield start, text[start:]
 
 
