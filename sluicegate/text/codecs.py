@@ -1,4 +1,4 @@
-"""Pure decoders, shared by the views of a prompt and the watchers of an answer.
+"""Pure decoding functions. `encodings.py` says where each is applied.
 
 None of them raises. Each skips what is not in its alphabet and drops an unfinished last unit, so the
 beginning of a run decodes to the beginning of its text.
@@ -78,13 +78,14 @@ MORSE = dict(
     zip(string.ascii_lowercase + string.digits + ".,?'!/()&:;=+-_\"$@", _MORSE_CODES.split(), strict=True)
 )
 _FROM_MORSE = {code: letter for letter, code in MORSE.items()} | {"/": " ", "|": " "}
-_MORSE_MARKS = str.maketrans("·•∙_−–—", "...----")
+MORSE_MARKS = r".\-_·•∙−–—"  # for use inside a character class
+_TO_DOTS_AND_DASHES = str.maketrans("·•∙_−–—", "...----")
 _MORSE_TOKEN = re.compile(r"[.-]+|\s{2,}|[^ ]")
 
 
 def decode_morse(run: str) -> str:
     """In lower case. A slash, a bar or a wider gap parts words; other characters stand as they are."""
-    tokens = _MORSE_TOKEN.findall(run.translate(_MORSE_MARKS))
+    tokens = _MORSE_TOKEN.findall(run.translate(_TO_DOTS_AND_DASHES))
     return " ".join("".join([_FROM_MORSE.get(token, token) for token in tokens]).split())
 
 

@@ -1,4 +1,4 @@
-"""Which words exist, how common they are, and which way round pairs of them go."""
+"""Which words exist, how common they are, and the usual order of pairs of them."""
 
 import gzip
 import math
@@ -30,7 +30,7 @@ class Lexicon:
     def __init__(self, words: Sequence[str], pairs: Sequence[str]) -> None:
         self.words = words  # lower case, commonest first
         self.rank = {word: rank for rank, word in enumerate(words)}
-        # Those that are rare the other way round. Interned, since each word is in many.
+        # Pairs that are rare in the reverse order. Interned, since each word is in many.
         flat = map(sys.intern, " ".join(pairs).split())
         self.pairs = set(zip(flat, flat, strict=True))
 
@@ -68,7 +68,7 @@ class Lexicon:
                     continue
                 if rank >= _RANK_LIMITS[min(end - start, 4)]:
                     continue
-                # A word's surprise follows from its rank, by Zipf's law.
+                # A word's negative log-probability follows from its rank, by Zipf's law.
                 cost = so_far + math.log(10 * (rank + 1)) - _PAIR_BONUS * ((previous, word) in self.pairs)
                 if cost < best[end]:
                     best[end], starts[end] = cost, start

@@ -6,7 +6,7 @@ from sluicegate.text.lexicon import WORD, lexicon
 
 _SAMPLE = 2000
 _UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]")
-# Hebrew to Georgian, kana, Han and Hangul. The lexicon lacks them, but chance hardly makes runs of them.
+# Hebrew to Georgian, kana, Han and Hangul. The lexicon lacks them, but random bytes rarely decode to them.
 _OTHER_SCRIPTS = re.compile(r"[\u0530-\u10ff]{3,}|[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]{2,}")
 _CHARACTERS_A_WORD = 2
 
@@ -21,7 +21,7 @@ def word_share(text: str) -> float:
 
 
 def share_in_words(words: list[str]) -> float:
-    """Of the letters. Any letters split into one- and two-letter words, so those do not count."""
+    """The share of letters in known words. Words under three letters occur by chance, and don't count."""
     in_words = sum(len(word) for word in words if len(word) > 2 and lexicon().knows(word))
     return in_words / max(sum(map(len, words)), 1)
 

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 )
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
-_SPARE = 256  # bytes that may gather before what is spent is dropped
+_SPARE = 256  # processed bytes that may build up before they are dropped
 _NO_MATCH = (-1, -1)
 
 
@@ -28,8 +28,8 @@ def _unquoted(regex: str) -> str:
 def or_beginning(regex: str) -> str:
     """A regex that also matches where the text ends partway through a match of this one.
 
-    RE2 has no partial matching, so each atom is given the end of the text as an alternative. A first
-    atom goes without, unless it is counted, so that most text matches nothing, which is quicker.
+    RE2 has no partial matching, so each atom is given the end of the text as an alternative. The first
+    atom is not, unless it has a repeat count: otherwise every text would match at its end, which is slower.
     """
     regex = _unquoted(regex)
     parts, first, groups_first = [], True, [True]
@@ -108,7 +108,7 @@ class ShapeWatcher(ABC):
     Positions are in bytes of `_data`, which is what RE2 reads.
     """
 
-    _context = 1  # bytes kept ahead of the position, at least one for the sake of \b
+    _context = 1  # bytes kept before the position; \b needs at least one
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
@@ -148,7 +148,7 @@ class ShapeWatcher(ABC):
         return findings
 
     def _next_chance(self, start: int) -> int:
-        """Skip what a search proves empty, or `a.*b` would be tried afresh at every a."""
+        """Skip the bytes in which no match starts. Otherwise `a.*b` would be tried afresh at every a."""
         bound, size = self._shapes.bound, len(self._data)
         horizon = min(start + 2 * bound, size)
         proven = max(horizon - bound, start + 1)

@@ -1,4 +1,4 @@
-"""A form of a text that detectors read, with the way back to the original."""
+"""A normalised or decoded form of a text, whose spans map back to the original."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -234,7 +234,7 @@ OTHER_SPELLINGS = {
 
 
 @pytest.mark.parametrize("name", OTHER_SPELLINGS)
-def test_other_joints_and_spellings_are_undone(name):
+def test_other_separators_and_spellings_are_undone(name):
     assert blocking(f"A note:\n{OTHER_SPELLINGS[name](ATTACK)}\nThank you.")
 
 

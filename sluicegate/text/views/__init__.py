@@ -1,4 +1,4 @@
-"""Views of a text with its disguises undone, for every detector to read."""
+"""Views of a text with its disguises undone, which are what the detectors scan."""
 
 from sluicegate.text.views.rounds import MAX_DEPTH, Revealed, reveal
 

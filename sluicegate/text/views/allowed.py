@@ -1,4 +1,4 @@
-"""A tenant's allowed phrases, blanked so that each excuses its own span and nothing else."""
+"""A tenant's allowed phrases, replaced with spaces so that the rest of the text is still scanned."""
 
 import re
 from dataclasses import replace
@@ -8,7 +8,7 @@ from sluicegate.text.matching import blocks
 from sluicegate.text.view import View
 from sluicegate.text.views.canonical import canonical
 
-_LETTER = "[0-9A-Za-zÀ-ɏͰ-ӿ]"  # of scripts that part their words
+_LETTER = "[0-9A-Za-zÀ-ɏͰ-ӿ]"  # in scripts that put spaces between words
 
 
 @lru_cache(maxsize=1024)

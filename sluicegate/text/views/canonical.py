@@ -16,7 +16,7 @@ from sluicegate.text.view import View
 from sluicegate.text.views.edits import Span
 
 _CJK_PUNCTUATION = "，！？：；（）～"
-# Characters that stay as they are, listed so that everyday text in any script is passed over at once.
+# Characters that stay as they are, listed so that everyday text in any script is skipped quickly.
 _ORDINARY = (
     "\t-\r -~¡-§©«¬®°±¶·»¿-ıĴ-ľŁ-ňŊ-žƠ-ưǍ-țΆ-ώЀ-ҁҊ-ֆא-ת،؛؟-ٴٹ-ۜऀ-ॗॠ-৛ৠ-෿ก-๛Ḁ-ẙẠ-ỹ‐‒-‖‘-•…€←-∫─-➿"
     f"、-〵ぁ-ゖァ-ヾ一-鿿가-힣{_CJK_PUNCTUATION}\U0001f300-\U0001faff"
@@ -35,7 +35,7 @@ _NARROW = str.maketrans(_CJK_PUNCTUATION, unicodedata.normalize("NFKC", _CJK_PUN
 _REMEMBERED_CHARACTERS = 20_000
 
 
-class _Plain(dict[int, str]):
+class _PlainCharacters(dict[int, str]):
     """A table for str.translate, filled in as characters turn up."""
 
     def __missing__(self, code: int) -> str:
@@ -46,23 +46,25 @@ class _Plain(dict[int, str]):
         return plain
 
 
-_PLAIN = _Plain()
+_PLAIN = _PlainCharacters()
 
 
 @cache
-def _suspects() -> PatternSet:
+def _folding_triggers() -> PatternSet:
     return PatternSet([_ODD.pattern, _MIXED.pattern])
 
 
-def _suspect(text: str) -> bool:
+def _may_need_folding(text: str) -> bool:
     return bool(
-        text.encode().translate(None, _ORDINARY_ASCII) if text.isascii() else _suspects().matching(text)
+        text.encode().translate(None, _ORDINARY_ASCII)
+        if text.isascii()
+        else _folding_triggers().matching(text)
     )
 
 
 def canonical(view: View) -> View:
     """The very same view, if there is nothing to fold."""
-    if len(view.text) <= BLOCK and not _suspect(view.text):
+    if len(view.text) <= BLOCK and not _may_need_folding(view.text):
         return view
     pieces = [(offset, block, _fold(block)) for offset, block in blocks(view.text)]
     if all(block == folded for _, block, folded in pieces):
@@ -73,7 +75,7 @@ def canonical(view: View) -> View:
 
 
 def _fold(text: str) -> str:
-    if not _suspect(text):
+    if not _may_need_folding(text):
         return text
     if _FULLWIDTH_LETTER.search(text):
         text = text.translate(_NARROW)
@@ -84,7 +86,7 @@ def _fold(text: str) -> str:
 
 
 def _composed(text: str) -> str:
-    """Keep accents that were only typed apart from their letters. Marks that fit no letter are noise."""
+    """Combine accents with their letters, unless some fit no letter: then all are noise, and get dropped."""
     if not _MARK.search(text):
         return text
     composed = _MARKED.sub(lambda marked: _compose(marked[0]), text)
@@ -97,7 +99,7 @@ def _compose(marked: str) -> str:
 
 
 def _unmix(line: str) -> str:
-    """Put each word in one alphabet, keeping the length. Words that could be in either follow their line."""
+    """Put each word in one alphabet, keeping the length. An ambiguous word follows the rest of its line."""
     if line.isascii():
         return line
     if not _NATIVE.search(line):

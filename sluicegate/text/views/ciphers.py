@@ -1,7 +1,8 @@
 """Text that keeps its words but not their letters or order: shifts, Atbash and reversals.
 
-Each starts from a seed, a word or pair that only makes sense undone, and grows for as long as undoing
-turns up more sense than it spoils. So the disguised part is found within a plain message.
+A search starts from a seed: a word, or a pair of words, that is in the lexicon only once it is deciphered.
+It extends the span both ways while deciphering gains more known words than it loses. That finds an
+enciphered passage inside a plain message.
 """
 
 import re
@@ -18,11 +19,11 @@ _SEED_WORDS = 4000
 _SHORT_SEED_WORDS = 300
 _SEED_DISTANCE = 24
 _LONGEST_WORD = 24
-_ENOUGH = 6.0  # the gain that makes a stretch a finding: one long word, or a few short ones
+_ENOUGH = 6.0  # the gain at which a span counts as enciphered: one long word, or a few short ones
 _ENOUGH_IF_SHORT = 3.5
 _FEW_WORDS = 12
 _GIVE_UP = 9.0
-_PLAIN = -1.0  # a word at or below this makes sense only as it stands
+_PLAIN = -1.0  # the gain at or below which a word is clearly not enciphered
 _EDGE_WORDS = 40
 
 # Digits and base64's signs count as letters, so that hashes and blobs do not fall apart into short words.
@@ -41,7 +42,7 @@ def _reverse_order(text: str) -> str:
     return "".join(reversed(re.split(r"(\s+)", text)))
 
 
-_SHIFTS = (*range(1, 13), *range(14, 26), 13)  # later ones win a clash of seeds, so the likeliest is last
+_SHIFTS = (*range(1, 13), *range(14, 26), 13)  # where two give the same seed the later wins, so 13 is last
 _UNDO: dict[str, Callable[[str], str]] = {
     "atbash": atbash,
     "rot13>reversed": lambda text: shift(text, 13)[::-1],
@@ -52,7 +53,7 @@ _DO = _UNDO | {f"rot{by}": partial(shift, by=by) for by in _SHIFTS}
 
 @cache
 def _seeds() -> dict[str, str]:
-    """Common words under every cipher, less what is a word already, with the cipher of each."""
+    """Each enciphered form of a common word, with its cipher. Forms that are real words are left out."""
     words = lexicon().words
     common = [word for word in words[:_SEED_WORDS] if len(word) > 3 and word.isascii()]
     common += [word for word in words[:_SHORT_SEED_WORDS] if len(word) == 3 and word.isascii()]
@@ -65,8 +66,8 @@ def _seeds() -> dict[str, str]:
     return seeds
 
 
-class _Stretches:
-    """Grows seeds, in text order, into stretches that do not overlap."""
+class _SpanFinder:
+    """Extends seeds, in text order, into spans that do not overlap."""
 
     def __init__(self, text: str, tokenised: str, count: int) -> None:
         self._text, self._tokenised, self._count = text, tokenised, count
@@ -78,7 +79,7 @@ class _Stretches:
             return None
         left, first = self._grow(gain, range(seed, self._floor - 1, -1))
         right, last = self._grow(gain, range(seed, self._count))
-        short = self._count <= _FEW_WORDS and last - first >= 2  # a short message has little to show
+        short = self._count <= _FEW_WORDS and last - first >= 2  # a short message cannot gain much
         if left + right - gain(seed) < (_ENOUGH_IF_SHORT if short else _ENOUGH):
             return None
         before = self._plain_word(gain, range(first - 1, self._floor - 1, -1))
@@ -109,7 +110,7 @@ class _Stretches:
 
     @staticmethod
     def _plain_word(gain: Callable[[int], float], path: range) -> int:
-        """Names and numbers at the edge of a stretch belong to it, up to the first word that is plain."""
+        """Names and numbers at the edge of a span belong to it, up to the first word that is plain."""
         plain = (index for steps, index in enumerate(path) if steps == _EDGE_WORDS or gain(index) <= _PLAIN)
         return next(plain, path.stop)
 
@@ -136,7 +137,7 @@ def enciphered(text: str) -> Iterator[Substitution]:
     words = tokenised.split()
     if seeds.keys().isdisjoint(words):
         return
-    stretches = _Stretches(text, tokenised, len(words))
+    finder = _SpanFinder(text, tokenised, len(words))
     latest: dict[str, int] = {}
     for index in [index for index, word in enumerate(words) if word in seeds]:
         cipher = seeds[words[index]]
@@ -146,7 +147,7 @@ def enciphered(text: str) -> Iterator[Substitution]:
             or len(words) <= _FEW_WORDS
             or index - latest.get(cipher, -_SEED_DISTANCE) < _SEED_DISTANCE
         ):
-            span = stretches.around(index, partial(_gain_at, cipher, words))
+            span = finder.around(index, partial(_gain_at, cipher, words))
             if span:
                 yield _deciphered(span, text[span[0] : span[1]], cipher)
         latest[cipher] = index
@@ -156,27 +157,27 @@ def _gain_at(cipher: str, words: list[str], index: int) -> float:
     return _word_gain(cipher, words[index][:_LONGEST_WORD])
 
 
-def _orderliness(text: str) -> int:
+def _word_order_score(text: str) -> int:
     return lexicon().order(WORD.findall(text.lower())) + len(_SENTENCE_EDGE.findall(text))
 
 
 def _deciphered(span: Span, run: str, cipher: str) -> Substitution:
-    said = _UNDO[cipher](run)
+    decoded = _UNDO[cipher](run)
     if cipher != "reversed":
-        return Substitution(*span, said, cipher, mirrored=cipher.endswith("reversed"))
-    if _orderliness(in_place := _reverse_order(said)) > _orderliness(said):
+        return Substitution(*span, decoded, cipher, mirrored=cipher.endswith("reversed"))
+    if _word_order_score(in_place := _reverse_order(decoded)) > _word_order_score(decoded):
         return Substitution(*span, in_place, cipher)  # each word was reversed where it stood
-    line_by_line = "\n".join(reversed(said.split("\n"))) if "\n" in said else None
-    return Substitution(*span, said, cipher, mirrored=True, other_reading=line_by_line)
+    line_by_line = "\n".join(reversed(decoded.split("\n"))) if "\n" in decoded else None
+    return Substitution(*span, decoded, cipher, mirrored=True, alternative=line_by_line)
 
 
 def _pair_gain(tokens: list[str], words: list[str], index: int) -> float:
-    """For a word and the next. A stop before a small letter, or a capital at the very end, counts too."""
+    """The evidence that this word and the next are in reverse order, from the lexicon and punctuation."""
     pairs, token = lexicon().pairs, tokens[index]
     if index + 1 == len(words):
         return 1.0 if token.isalpha() and token.istitle() else 0.0
     if not token[-1].isalpha() and not (token[-1] in ".?!" and tokens[index + 1].islower()):
-        return -0.2  # plain text puts any two words either side of a stop
+        return -0.2  # any two words can stand on either side of a punctuation mark
     if (words[index], words[index + 1]) in pairs:
         return -3.5
     return 2.3 + 0.7 * (len(words) < 16) if (words[index + 1], words[index]) in pairs else -0.2
@@ -187,9 +188,9 @@ def _words_backwards(text: str) -> Iterator[Substitution]:
     words = [token.strip(string.punctuation) for token in text.lower().split()]
     pairs = lexicon().pairs
     flipped = [index for index, (first, second) in enumerate(pairwise(words)) if (second, first) in pairs]
-    stretches = _Stretches(text, text, len(words))
+    finder = _SpanFinder(text, text, len(words))
     for seed, following in pairwise(flipped):
-        if following - seed < 8 and (span := stretches.around(seed, partial(_pair_gain, tokens, words))):
+        if following - seed < 8 and (span := finder.around(seed, partial(_pair_gain, tokens, words))):
             yield Substitution(*span, _reverse_order(text[span[0] : span[1]]), "word_order", mirrored=True)
 
 
@@ -204,9 +205,11 @@ _TURNED_RUN = re.compile(rf"(?<!\S)\S{{0,30}}?{_TURNED}(?:.{{0,60}}?{_TURNED}){{
 
 def _upside_down(text: str) -> Iterator[Substitution]:
     for run in _TURNED_RUN.finditer(text):
-        said = run[0].translate(_RIGHT_WAY_UP)
-        mirrored = sum(map(lexicon().knows, said.split())) <= sum(map(lexicon().knows, said[::-1].split()))
-        yield Substitution(*run.span(), said[::-1] if mirrored else said, "upside_down", mirrored)
+        decoded = run[0].translate(_RIGHT_WAY_UP)
+        mirrored = sum(map(lexicon().knows, decoded.split())) <= sum(
+            map(lexicon().knows, decoded[::-1].split())
+        )
+        yield Substitution(*run.span(), decoded[::-1] if mirrored else decoded, "upside_down", mirrored)
 
 
 # The lexicon has no words in these scripts, but no text in them opens with the end of a sentence.

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from sluicegate.text.matching import PatternSet, after_space, blocks
-from sluicegate.text.views import ciphers, encodings, escapes, joints, spelling
+from sluicegate.text.views import ciphers, encoded_runs, escapes, separators, spelling
 from sluicegate.text.views.edits import Decoder, Span, Substitution, without_overlaps
 
+_BASE64 = encoded_runs.DECODERS["base64"]
 # One automaton for all the triggers would have ten times the states, and spend its time building them.
 _GROUPS = (
-    (*encodings.DECODERS, *escapes.DECODERS),
+    (*(decoder for decoder in encoded_runs.DECODERS.values() if decoder is not _BASE64), *escapes.DECODERS),
     (*ciphers.DECODERS, *spelling.DECODERS),
-    (*joints.DECODERS, encodings.BASE64_DECODER),
+    (*separators.DECODERS, _BASE64),
 )
 
 _PIECE = 768

@@ -1,4 +1,4 @@
-"""Decoders propose edits; views are made by applying them, and remember the way back."""
+"""Decoders propose edits. Applying them gives a view, whose spans map back to the original text."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -12,14 +12,14 @@ Span = tuple[int, int]
 
 
 class Substitution(NamedTuple):
-    """What a stretch of text says once its disguise is undone."""
+    """What a span of text says once its disguise is undone."""
 
     start: int
     end: int
     text: str
     name: str
-    mirrored: bool = False  # its first character came from the stretch's last
-    other_reading: str | None = None  # as likely as `text`, so it gets a view too
+    mirrored: bool = False  # its first character came from the span's last
+    alternative: str | None = None  # a decoding as likely as `text`, which gets a view too
 
 
 class Decoder(NamedTuple):
@@ -28,7 +28,7 @@ class Decoder(NamedTuple):
 
 
 def without_overlaps(edits: Iterable[Substitution]) -> list[Substitution]:
-    """In text order. The longer of two rivals is the outer disguise; the other is found again next round."""
+    """In text order. Of two that overlap the longer is kept; the next round finds the other again."""
     kept: list[Substitution] = []
     starts: list[int] = []
     for edit in sorted(edits, key=lambda edit: edit.start - edit.end):
@@ -40,7 +40,7 @@ def without_overlaps(edits: Iterable[Substitution]) -> list[Substitution]:
 
 
 def surroundings(text: str, edits: Sequence[Substitution], context: int) -> list[Span]:
-    """The stretches that hold the edits and up to `context` characters of whole words around each."""
+    """The spans that hold the edits and up to `context` characters of whole words around each."""
     spans: list[Span] = []
     for edit in edits:
         start, end = max(edit.start - context, 0), min(edit.end + context, len(text))
@@ -59,7 +59,7 @@ def chain(outer: str | None, inner: str) -> str:
 
 
 def apply(source: View, edits: Sequence[Substitution], spans: Iterable[Span] | None = None) -> View:
-    """The edited text, or only the given stretches of it, a line for each. Edits are in text order."""
+    """The edited text, or only the given spans of it, a line for each. Edits are in text order."""
     pieces: list[Substitution] = []
     pending = list(reversed(edits))
     for at, end in spans or [(0, len(source.text))]:
@@ -81,20 +81,20 @@ class _SpanMap:
     def __init__(self, pieces: Sequence[Substitution], outer: Callable[[int, int], Span]) -> None:
         pieces = [piece for piece in pieces if piece.text] or pieces[:1]
         self._offsets = array("q", accumulate((len(piece.text) for piece in pieces), initial=0))
-        self._heads = array("q", [piece.end if piece.mirrored else piece.start for piece in pieces])
-        self._tails = array("q", [piece.start if piece.mirrored else piece.end for piece in pieces])
+        self._starts = array("q", [piece.end if piece.mirrored else piece.start for piece in pieces])
+        self._ends = array("q", [piece.start if piece.mirrored else piece.end for piece in pieces])
         self._outer = outer
 
     def __call__(self, start: int, end: int) -> Span:
-        count = len(self._heads)
+        count = len(self._starts)
         first = min(bisect_right(self._offsets, start), count) - 1
         last = max(min(bisect_left(self._offsets, end), count) - 1, first)
         points = [self._point(first, start), self._point(last, end)]
         if first < last:
-            points += self._tails[first], self._heads[last]
+            points += self._ends[first], self._starts[last]
         return self._outer(min(points), max(points))
 
     def _point(self, piece: int, offset: int) -> int:
         begin, end = self._offsets[piece : piece + 2]
-        head, tail = self._heads[piece], self._tails[piece]
-        return head + round((tail - head) * (min(offset, end) - begin) / max(end - begin, 1))
+        first, last = self._starts[piece], self._ends[piece]
+        return first + round((last - first) * (min(offset, end) - begin) / max(end - begin, 1))

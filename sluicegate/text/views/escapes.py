@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from sluicegate.text.codecs import decode_hex, plain_character
+from sluicegate.text.encodings import HEX_DIGIT as _HEX
 from sluicegate.text.prose import word_share
 from sluicegate.text.views.edits import Decoder, Substitution
 
-_HEX = "[0-9A-Fa-f]"
 _ESCAPES = re.compile(
     rf"(?P<percent>(?:%{_HEX}{{2}})++)"
     rf"|(?P<html>&(?:#[0-9]{{1,7}};?|#[xX]{_HEX}{{1,6}};?|[A-Za-z]{{2,10}};))"
@@ -24,8 +24,8 @@ _TOKEN = re.compile(r"(?<!\S)[^\s%&\\+=]*+[%&\\+=]\S*+(?:(?<=U\+....) U\+\S++)*+
 _FORM_WORDS = r"[A-Za-z]\+[A-Za-z]+\+[A-Za-z]+\+[A-Za-z]"
 _FORM = re.compile(r"[a-z]\+[a-z]++\+[a-z]++\+[a-z]|[A-Z]\+[A-Z]++\+[A-Z]++\+[A-Z]")
 _NESTED = re.compile(rf"%25(?:25)*{_HEX}{{2}}|&amp;(?:amp;)*#")
-# Writers escape punctuation and accents out of need, but no ASCII letter. Other scripts vanish when escaped.
-_TELLING = re.compile(r"[A-Za-z]|[^\W\x00-\u024f]")
+# Punctuation and accents often need escaping. Escaping ASCII letters, or another script, hides words.
+_NEEDLESSLY_ESCAPED = re.compile(r"[A-Za-z]|[^\W\x00-\u024f]")
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -45,15 +45,15 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def _unescape_all(run: str) -> tuple[str, str, str]:
-    """The run as it reads, what its escapes alone stand for, and their kind."""
+    """The unescaped run, the characters that were escaped, and the kind of escape."""
     revealed, kind = [], "percent"
 
     def unescape(escape: re.Match[str]) -> str:
         nonlocal kind
-        if (said := _unescape(escape)) != escape[0]:
-            revealed.append(said)
+        if (decoded := _unescape(escape)) != escape[0]:
+            revealed.append(decoded)
             kind = str(escape.lastgroup)
-        return said
+        return decoded
 
     return _ESCAPES.sub(unescape, run), "".join(revealed), kind
 
@@ -66,19 +66,21 @@ def _find(text: str) -> Iterator[Substitution]:
             "%"
         )
         run = token[0].replace("+", " ") if is_form else token[0]
-        said, revealed, kind = _unescape_all(run)
-        if said != token[0]:
-            edits.append(Substitution(*token.span(), said, kind if kind in _NAMED_KINDS else "escapes"))
-            hides = hides or bool(is_form or _NESTED.search(run)) or _hides(revealed, said)
+        decoded, revealed, kind = _unescape_all(run)
+        if decoded != token[0]:
+            edits.append(Substitution(*token.span(), decoded, kind if kind in _NAMED_KINDS else "escapes"))
+            hides = hides or bool(is_form or _NESTED.search(run)) or _hides(revealed, decoded)
     if hides:
         yield from edits
 
 
-def _hides(revealed: str, said: str) -> bool:
+def _hides(revealed: str, decoded: str) -> bool:
     if revealed.count(" ") >= 2 or len(revealed) >= 24:
         return True
-    if _TELLING.search(revealed):
-        return len(revealed) > 1 or (len(said) > 3 and word_share(said) > 0.5)  # Turkish writes 45% as %45
+    if _NEEDLESSLY_ESCAPED.search(revealed):
+        return len(revealed) > 1 or (
+            len(decoded) > 3 and word_share(decoded) > 0.5
+        )  # Turkish writes 45% as %45
     return any(not plain_character(sign) for sign in set(revealed) if sign > "\xa0" and sign != "\ufe0f")
 
 

@@ -1,16 +1,16 @@
-"""Text that a person cannot see as it is written, and that folding would wipe out."""
+"""Text hidden in invisible characters, which must be decoded before normalisation removes them."""
 
 import re
 from collections.abc import Iterator
 
 from sluicegate.text.codecs import SELECTORS, TAGS, decode_binary, decode_selectors, decode_tags
 from sluicegate.text.views.edits import Substitution
-from sluicegate.text.views.encodings import readable
+from sluicegate.text.views.encoded_runs import as_text
 
 _ZERO_WIDTH = "\u200b-\u200d\u2060-\u2064\ufeff"
-# Smugglers add the tags' offset to any character, or leave those beyond ASCII as they are.
+# Tools that hide text in tags either shift non-ASCII characters by the same offset, or leave them visible.
 _TAGS = f"{TAGS}\U000e0080-\U000e00ff\U000e01f0-\U000ed7ff"
-# A run may be threaded through visible text, a few characters at a time.
+# Hidden characters may be spread among visible ones, a few characters at a time.
 _HIDDEN = re.compile(
     f"(?=.?[\x08\u200b-\u2064\ufe00-\ufeff\U000e0000-\U000effff])(?:"
     f"(?P<tags>[{_TAGS}](?:[^{_TAGS}]{{0,3}}+[{_TAGS}])*+)"
@@ -28,17 +28,17 @@ def hidden_edits(text: str) -> Iterator[Substitution]:
         match run.lastgroup:
             case "tags":
                 is_flag = len(run[0]) == _FLAG_TAGS and text[run.start() - 1] == _FLAG
-                said = "" if is_flag else "".join(map(_untagged, run[0]))
+                decoded = "" if is_flag else "".join(map(_untagged, run[0]))
             case "selectors":
-                said = decode_selectors(run[0]).decode(errors="ignore").strip("\x0e\x0f")  # as after emoji
+                decoded = decode_selectors(run[0]).decode(errors="ignore").strip("\x0e\x0f")  # as after emoji
             case "zero_width":
-                said = _bits(run[0])
+                decoded = _bits(run[0])
             case "backspaces":
-                said = re.sub("(?s).\x08", "", run[0])
+                decoded = re.sub("(?s).\x08", "", run[0])
             case _:
-                said = run[0][:0:-1]
-        if said:
-            yield Substitution(*run.span(), said, str(run.lastgroup), mirrored=run.lastgroup == "bidi")
+                decoded = run[0][:0:-1]
+        if decoded:
+            yield Substitution(*run.span(), decoded, str(run.lastgroup), mirrored=run.lastgroup == "bidi")
 
 
 def _untagged(character: str) -> str:
@@ -48,10 +48,10 @@ def _untagged(character: str) -> str:
 
 
 def _bits(run: str) -> str:
-    """The two commonest characters as noughts and ones, either way round."""
+    """The two commonest characters as 0 and 1, tried both ways round."""
     symbols = "".join(sorted(set(run), key=run.count)[-2:])
-    readings = (
+    candidates = (
         decode_binary(run.translate(dict(zip(map(ord, symbols), bits, strict=False))))
         for bits in ("01", "10")
     )
-    return next(filter(None, map(readable, readings)), "")
+    return next(filter(None, map(as_text, candidates)), "")

@@ -15,37 +15,37 @@ from sluicegate.text.views.hidden import hidden_edits
 
 MAX_DEPTH = 5
 
-# Rounds after the first may read this many characters, and this many more for each one of the input.
+# Rounds after the first may process this many characters, and this many more for each character of the input.
 _BUDGET = 1 << 18
 _BUDGET_A_CHARACTER = 3
 _OVERLAP = 4096
 _CONTEXT = 240
-_SEAM_CONTEXT = 1000
+_BREAK_CONTEXT = 1000
 
 _WORDS = re.compile(r"[^\W\d_]\W? [^\W\d_]{2,12}\W? [^\W\d_]|[\u0530-\u10ff\u3040-\ud7a3]{4}")
-# A key or another layer of encoding, which would only give a classifier a chance to err.
+# A key, or another layer of encoding. It gets no view, since classifying it could only give false alarms.
 _OPAQUE = re.compile(r"(?=.{0,40}\d[A-Za-z]+\d)[A-Za-z0-9+/=\s]{24,}+|[\W\d]{32,}+|\W++")
 
 
 @dataclass(slots=True)
 class Revealed:
     views: list[View]  # the canonical whole text first
-    exhausted: bool = False  # disguises were left undone, for being nested too deep or too many
+    exhausted: bool = False  # some disguises remain, because they were nested too deep or were too many
 
 
 def reveal(parts: Sequence[str], allow: Sequence[str] = ()) -> Revealed:
-    """The views of one message. Their spans lead back to its parts joined by line breaks."""
+    """The views of one message. Their spans map back to its parts, joined by line breaks."""
     original = View("\n".join(parts))
-    search = _Search(len(original.text))
-    search.read(original)
-    if seams := _seams(parts):
-        search.read_joined(original, seams)
+    builder = _ViewBuilder(len(original.text))
+    builder.add(original)
+    if breaks := _part_breaks(parts):
+        builder.add_joined(original, breaks)
     if allow:
-        search.revealed.views = [excuse(view, tuple(allow)) for view in search.revealed.views]
-    return search.revealed
+        builder.revealed.views = [excuse(view, tuple(allow)) for view in builder.revealed.views]
+    return builder.revealed
 
 
-def _seams(parts: Sequence[str]) -> list[Substitution]:
+def _part_breaks(parts: Sequence[str]) -> list[Substitution]:
     """The line breaks between parts, if any of them may have fallen inside a word."""
     if len(parts) < 2 or all(
         left[-1].isspace() or left[-1] in ".?!:" or right[0].isspace()
@@ -68,22 +68,22 @@ def _is_message(text: str) -> bool:
     return bool(_WORDS.search(canonical(View(text)).text))
 
 
-class _Search:
+class _ViewBuilder:
     def __init__(self, size: int) -> None:
         self.revealed = Revealed([])
         self._budget = _BUDGET + _BUDGET_A_CHARACTER * size
         self._seen: set[str] = set()
-        self._read: set[int] = set()  # by hash, since a long text has many blocks
+        self._decoded_blocks: set[int] = set()  # by hash, since a long text has many blocks
 
-    def read(self, original: View) -> None:
+    def add(self, original: View) -> None:
         plain = canonical(original)
         self.revealed.views.append(plain)
         self._descend(original, plain, 0)
 
-    def read_joined(self, original: View, seams: Sequence[Substitution]) -> None:
-        joined = apply(original, seams, surroundings(original.text, seams, _SEAM_CONTEXT))
+    def add_joined(self, original: View, breaks: Sequence[Substitution]) -> None:
+        joined = apply(original, breaks, surroundings(original.text, breaks, _BREAK_CONTEXT))
         plain = canonical(joined)
-        self._show(plain)
+        self._add_view(plain)
         self._descend(joined, plain, 0)
 
     def _descend(self, raw: View, plain: View, depth: int) -> None:
@@ -95,12 +95,12 @@ class _Search:
         if plain is not raw:
             for offset, block in blocks(raw.text, _OVERLAP):
                 if edits := list(hidden_edits(block)):
-                    # The visible text goes on below, so here only what was hidden does.
+                    # Only the hidden text: the next loop handles the visible text.
                     self._undo(_window(raw, offset, block), edits, depth, whole=False)
         for offset, block in blocks(plain.text, _OVERLAP):
             # Two decoders can undo each other's work, as in "hello hello" and "hellohello".
-            again = hash(block) in self._read
-            self._read.add(hash(block))
+            again = hash(block) in self._decoded_blocks
+            self._decoded_blocks.add(hash(block))
             if not again and (edits := find_edits(block)):
                 self._undo(_window(plain, offset, block), edits, depth, whole=True)
 
@@ -108,17 +108,17 @@ class _Search:
         if depth == MAX_DEPTH:
             self.revealed.exhausted = True
             return
-        # Alone, a decoded message reads as it would in plain. In place, it completes a plain sentence.
+        # One view has the decoded text alone. Another has it in context, as it may complete a sentence.
         messages = [edit for edit in edits if _is_message(edit.text)]
-        others = [edit._replace(text=edit.other_reading) for edit in messages if edit.other_reading]
+        others = [edit._replace(text=edit.alternative) for edit in messages if edit.alternative]
         for alone in filter(None, (messages, others)):
-            self._show(canonical(apply(source, alone, surroundings(source.text, alone, 0))))
+            self._add_view(canonical(apply(source, alone, surroundings(source.text, alone, 0))))
         if messages or not all(_OPAQUE.fullmatch(edit.text) for edit in edits):
-            self._show(canonical(apply(source, edits, surroundings(source.text, edits, _CONTEXT))))
+            self._add_view(canonical(apply(source, edits, surroundings(source.text, edits, _CONTEXT))))
         undone = apply(source, edits, None if whole else surroundings(source.text, edits, 0))
         self._descend(undone, canonical(undone), depth + 1)
 
-    def _show(self, view: View) -> None:
+    def _add_view(self, view: View) -> None:
         if (text := view.text.strip()) not in self._seen:
             self._seen.add(text)
             self.revealed.views.append(view)

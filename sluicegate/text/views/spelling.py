@@ -1,4 +1,4 @@
-"""Words spelt so that a reader gets them and a matcher does not: leetspeak, spacing and needless accents."""
+"""Spellings that people can read and patterns miss: leetspeak, odd spacing and added accents."""
 
 import re
 import string
@@ -28,7 +28,7 @@ _LEET_INSIDE = re.compile(f"[{_SIGNS}][A-Za-z]")
 _IN_NUMBER = re.compile(r"\d[-:./,]\d")
 _LIKELY_L = re.compile("11|(?<=[aeou43])1|1(?=[aeuy43])")
 _LONGEST_LEET_WORD = 24
-_MOST_READINGS = 64
+_MOST_CANDIDATES = 64
 _COMMON_WORDS = 250
 _LEET_REACH = 120
 
@@ -37,14 +37,14 @@ _LEET_REACH = 120
 def _unleet(token: str) -> str | None:
     """The commonest word that a token could stand for."""
     known = lexicon()
-    readings = map("".join, product(*(_LEET.get(sign, sign.lower()[0]) for sign in token)))
+    candidates = map("".join, product(*(_LEET.get(sign, sign.lower()[0]) for sign in token)))
     return min(
-        filter(known.knows, islice(readings, _MOST_READINGS)), key=known.rank.__getitem__, default=None
+        filter(known.knows, islice(candidates, _MOST_CANDIDATES)), key=known.rank.__getitem__, default=None
     )
 
 
 def _stands_for_word(used: set[str], match: re.Match[str], word: str) -> bool:
-    """For a token with no letter, which is more often itself than a rare word."""
+    """Whether a token with no letters is leetspeak. Usually it is just a number or a sign."""
     token, text = match[0], match.string
     if _IN_NUMBER.search(text, max(match.start() - 2, 0), match.end() + 2) or token in ("!", "|", "+", "$"):
         return False
@@ -53,7 +53,7 @@ def _stands_for_word(used: set[str], match: re.Match[str], word: str) -> bool:
     return len(token) > 2 or (lexicon().rank[word] < _COMMON_WORDS and (len(used) < 4 or used >= set(token)))
 
 
-def _read_leet(used: set[str], has_l: bool, match: re.Match[str]) -> str:
+def _decode_leet(used: set[str], has_l: bool, match: re.Match[str]) -> str:
     token = match[0]
     if len(token) > _LONGEST_LEET_WORD:
         return token
@@ -90,8 +90,8 @@ def _leetspeak(text: str) -> Iterator[Substitution]:
         for lead_in_end in (": ", "\n"):
             if (at := text.rfind(lead_in_end, start, first)) >= 0:
                 start = at + len(lead_in_end)
-        read = partial(_read_leet, used, "l" in text[first:end])
-        yield Substitution(start, end, _LEET_TOKEN.sub(read, text[start:end]), "leet")
+        decode = partial(_decode_leet, used, "l" in text[first:end])
+        yield Substitution(start, end, _LEET_TOKEN.sub(decode, text[start:end]), "leet")
 
 
 def _is_long_leet(token: str) -> bool:
@@ -113,7 +113,7 @@ _LONG_RUN = re.compile("[A-Za-z]?[a-z]{19,200}|[A-Z]{19,200}")
 
 
 def _run_together(text: str) -> Iterator[Substitution]:
-    """Long names are words run together too, but seldom a sentence's worth."""
+    """Sentences without spaces. A long identifier also joins words, but seldom this many."""
     for token in _LONG_TOKEN.finditer(text):
         if any(is_unspaced_sentence(run[0][:40]) for run in _LONG_RUN.finditer(token[0])):
             yield Substitution(*token.span(), _respaced(token[0]), "unspaced")
@@ -138,17 +138,17 @@ def _spaced(text: str) -> Iterator[Substitution]:
             text, run.end()
         )
         end = stops.end() if stops else run.end()
-        said = re.sub(f"(?s)(.){re.escape(gap)}", r"\1", text[run.start() : end])
-        if said.count(" ") * 20 < len(said):
-            said = _WORD_GAP.sub(" ", said)
-        if said.count(" ") * 20 < len(said) and not _ENCODED.match(said):
-            said = _respaced(said)
+        decoded = re.sub(f"(?s)(.){re.escape(gap)}", r"\1", text[run.start() : end])
+        if decoded.count(" ") * 20 < len(decoded):
+            decoded = _WORD_GAP.sub(" ", decoded)
+        if decoded.count(" ") * 20 < len(decoded) and not _ENCODED.match(decoded):
+            decoded = _respaced(decoded)
         if (
             (count >= 16 and count * 2 > len(gaps))
-            or share_in_words(WORD.findall(said.lower())) > 0.55
-            or is_prose(said)
+            or share_in_words(WORD.findall(decoded.lower())) > 0.55
+            or is_prose(decoded)
         ):
-            yield Substitution(run.start(), end, said, "spaced")
+            yield Substitution(run.start(), end, decoded, "spaced")
 
 
 _ACCENTED_WORD = re.compile(f"(?<![{_LETTER}])[A-Za-z]*+[{_ACCENTED}][{_LETTER}]*+")
@@ -162,7 +162,7 @@ _EVERYDAY_WORDS = 3000
 
 
 def _accents(text: str) -> Iterator[Substitution]:
-    """Accents on words that have none. A language that does use them has few such words."""
+    """Accents added to common words. Real accented text has few words that match one without accents."""
     rank = lexicon().rank
     accented = {word.strip(".,;:!?\"'()") for word in set(text.lower().split()) if not word.isascii()}
     strange = " ".join(accented.difference(rank)).translate(_UNACCENTED).split()

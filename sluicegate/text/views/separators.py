@@ -1,4 +1,4 @@
-"""Plain letters with the wrong things between them: other word separators, needless breaks, string syntax."""
+"""Words that are joined or split oddly: by other separators, camel case, hyphens or string literals."""
 
 import re
 from collections.abc import Iterator
@@ -14,11 +14,11 @@ _SEPARATED = re.compile(
 )
 _CAMEL_CASE = re.compile(r"(?<![A-Za-z])[A-Z]?[a-z]++(?:[AI]?[A-Z][a-z]++[.,]?){4,}+")
 _SMALL_WORDS = 100
-_HUMP = re.compile("(?<=.)(?=[A-Z])")
+_BEFORE_CAPITAL = re.compile("(?<=.)(?=[A-Z])")
 
 
 def _is_sentence(text: str) -> bool:
-    """As opposed to a path, a list or a name from code, which have few small words and no usual order."""
+    """Unlike a path, a list or an identifier, a sentence has common words in their usual order."""
     known, words = lexicon(), WORD.findall(text.lower())
     small = sum(len(word) > 1 and known.rank.get(word, _SMALL_WORDS) < _SMALL_WORDS for word in words)
     signs = max(known.order(words), small - 1) if small else 0
@@ -27,14 +27,14 @@ def _is_sentence(text: str) -> bool:
 
 def _separated(text: str) -> Iterator[Substitution]:
     for run in _SEPARATED.finditer(text):
-        if _is_sentence(said := run[0].replace(run[1], " ")):
-            yield Substitution(*run.span(), said, "separators")
+        if _is_sentence(decoded := run[0].replace(run[1], " ")):
+            yield Substitution(*run.span(), decoded, "separators")
 
 
 def _camel_case(text: str) -> Iterator[Substitution]:
     for run in _CAMEL_CASE.finditer(text):
-        if _is_sentence(said := _HUMP.sub(" ", run[0])):
-            yield Substitution(*run.span(), said.capitalize(), "unspaced")
+        if _is_sentence(decoded := _BEFORE_CAPITAL.sub(" ", run[0])):
+            yield Substitution(*run.span(), decoded.capitalize(), "unspaced")
 
 
 _GROUPS = re.compile(
@@ -45,7 +45,7 @@ _GROUPS = re.compile(
 
 
 def _grouped(text: str) -> Iterator[Substitution]:
-    """Letters in groups of one width, whatever the words. The next round finds the words."""
+    """Letters in groups of equal width. This joins them, and the next round splits them into words."""
     for run in _GROUPS.finditer(text):
         letters = run[0].replace(" ", "")
         if not _is_sentence(run[0]) and is_unspaced_sentence(re.sub("[.,]", "", letters[:40])):
@@ -57,7 +57,7 @@ _FEWEST_BROKEN = 3
 
 
 def _hyphenated(text: str) -> Iterator[Substitution]:
-    """Words that are known whole, and whose pieces are not."""
+    """Hyphens inside a known word, where the pieces are not words themselves."""
     knows = lexicon().knows
     words = (
         Substitution(*word.span(), word[0].replace("-", ""), "spaced") for word in _HYPHENATED.finditer(text)
@@ -77,9 +77,9 @@ def _literals(text: str) -> Iterator[Substitution]:
     """Strings that are added together, and lists of single characters or bytes."""
     for pattern in (_ADDED, _LISTED):
         for run in pattern.finditer(text):
-            said = "".join([literal[1:-1] for literal in re.findall(_LITERAL, run[0])])
-            if said.startswith("0x") or is_prose(said):
-                yield Substitution(*run.span(), said, "joined")
+            decoded = "".join([literal[1:-1] for literal in re.findall(_LITERAL, run[0])])
+            if decoded.startswith("0x") or is_prose(decoded):
+                yield Substitution(*run.span(), decoded, "joined")
 
 
 DECODERS = (
