@@ -17,7 +17,7 @@ from sluicegate.tuning.examples import read_examples
 from sluicegate.tuning.output import policy_snippet, printable, replacing, table
 from sluicegate.tuning.rates import percent
 from sluicegate.tuning.recorded import open_store, tenant_policy
-from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, Sample, rows_needed
+from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, ScoreSample, rows_needed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +77,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _from_files(args: argparse.Namespace, policies: PolicySet, policy: Policy) -> tuple[Sample, str]:
+async def _from_files(
+    args: argparse.Namespace, policies: PolicySet, policy: Policy
+) -> tuple[ScoreSample, str]:
     if args.since:
         raise InputError("--since is for recorded traffic, not for files")
     examples = read_examples(args.files)
@@ -95,27 +97,27 @@ async def _from_files(args: argparse.Namespace, policies: PolicySet, policy: Pol
         source += f", of which {unlabelled:,} have no `label` and count as benign"
     engine = Engine(Detectors.load(policies.server.onnx_providers))
     try:
-        return await Sample.scored(engine, policy, args.stage, usable), source
+        return await ScoreSample.scored(engine, policy, args.stage, usable), source
     finally:
         await engine.close()
 
 
 def _from_traffic(
     args: argparse.Namespace, policies: PolicySet, tenant: str, policy: Policy, now: Levels
-) -> tuple[Sample, str]:
+) -> tuple[ScoreSample, str]:
     since, source = args.since, f"the recorded traffic of tenant {tenant!r}"
     if since:
         source += f" since {since:%Y-%m-%d %H:%M}"
     elif args.stage == "input" and (head := policy.input.head) and head.exists():
-        # A head moves scores, so older ones no longer hold.
+        # A head changes scores, so those recorded before it no longer apply.
         since = datetime.fromtimestamp(head.stat().st_mtime)
         source += f" since its head was written, {since:%Y-%m-%d %H:%M}"
     with open_store(policies.events, args.state_dir) as store:
         exchanges = store.scores(tenant, args.stage, since.timestamp() if since else 0)
-    return Sample.recorded(exchanges, args.stage, now), source
+    return ScoreSample.recorded(exchanges, args.stage, now), source
 
 
-def _obstacle(sample: Sample, fpr: float, source: str, now: Levels) -> str | None:
+def _obstacle(sample: ScoreSample, fpr: float, source: str, now: Levels) -> str | None:
     count = len(sample.benign)
     if count < rows_needed(fpr):
         problem = (
@@ -134,7 +136,7 @@ def _obstacle(sample: Sample, fpr: float, source: str, now: Levels) -> str | Non
     return None
 
 
-def _table(sample: Sample, now: float, chosen: float) -> str:
+def _table(sample: ScoreSample, now: float, chosen: float) -> str:
     rows = []
     for name, threshold in (("now", now), ("fitted", chosen)):
         alarms = sample.false_alarms(threshold)
@@ -143,7 +145,7 @@ def _table(sample: Sample, now: float, chosen: float) -> str:
     return table(("", "block from", "benign blocked", "95% interval", "attacks blocked"), rows)
 
 
-def _cautions(sample: Sample, chosen: float, now: Levels) -> list[str]:
+def _cautions(sample: ScoreSample, chosen: float, now: Levels) -> list[str]:
     cautions = []
     if unreviewed := sample.unreviewed_from(min(chosen, now.block)):
         cautions.append(
@@ -152,7 +154,7 @@ def _cautions(sample: Sample, chosen: float, now: Levels) -> list[str]:
         )
     if chosen == LOWEST_THRESHOLD:
         cautions.append(
-            "This is the lowest threshold that is offered: lower scores are the fast stage's alone."
+            "This is the lowest threshold that is offered: lower scores come from the n-gram model alone."
         )
     return cautions
 

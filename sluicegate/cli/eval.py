@@ -9,7 +9,7 @@ from sluicegate.engine import Detectors, Engine
 from sluicegate.policies.loading import load_policies
 from sluicegate.training.evaluation import lengths, probes, prompts, report, responses, sessions, wire
 from sluicegate.training.evaluation.bench import Bench
-from sluicegate.training.evaluation.measures import Section
+from sluicegate.training.evaluation.measures import ReportSection
 
 PARTS = {
     "prompts": prompts.prompts,
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _measure(args: argparse.Namespace) -> list[Section]:
+async def _measure(args: argparse.Namespace) -> list[ReportSection]:
     # The proxy gets a copy of the policy in another folder, so its paths must be absolute.
     policies = load_policies(args.policy and args.policy.absolute())
     policy = policies.tenant(args.tenant)
@@ -61,7 +61,7 @@ async def _measure(args: argparse.Namespace) -> list[Section]:
 
 
 def _command(args: argparse.Namespace) -> str:
-    """As a reader could repeat it, with no path of this machine."""
+    """The command for the report, without local paths."""
     valued = [
         ("--policy", args.policy and args.policy.name),
         ("--tenant", args.tenant),

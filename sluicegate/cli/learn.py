@@ -15,7 +15,7 @@ from sluicegate.engine import Detectors, Engine
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.tuning.examples import Example, read_examples
-from sluicegate.tuning.learning import Learned, Learner, Trial, closest_benign
+from sluicegate.tuning.learning import HeadEffect, Learned, Learner, closest_benign
 from sluicegate.tuning.output import policy_snippet, printable, replacing, table
 from sluicegate.tuning.rates import Rate
 from sluicegate.tuning.recorded import labelled_prompts, open_store, tenant_policy
@@ -103,15 +103,15 @@ async def _learn(policies: PolicySet, policy: Policy, examples: Sequence[Example
 
 def _report(learned: Learned) -> str:
     rows = []
-    for name, trials in (
+    for name, effects in (
         ("held back", learned.held_back),
         ("all your rows", learned.fitted),
         ("known", learned.known),
         ("wrapped", learned.wrapped),
     ):
         for kind, attack in (("benign", False), ("attacks", True)):
-            if some := [trial for trial in trials if trial.example.attack == attack]:
-                sides = [trial.before for trial in some], [trial.after for trial in some]
+            if some := [effect for effect in effects if effect.example.attack == attack]:
+                sides = [effect.before for effect in some], [effect.after for effect in some]
                 flagged = (Rate.of(action is not Action.ALLOW for action in side) for side in sides)
                 blocked = (side.count(Action.BLOCK) for side in sides)
                 rows.append((f"{name}, {kind}", *flagged, *blocked))
@@ -122,7 +122,7 @@ def _report(learned: Learned) -> str:
     return report + (f"\n\nStill judged against their label: {_some(wrong)}." if wrong else "")
 
 
-def _refusal(losses: Sequence[Trial], examples: Sequence[Example]) -> str:
+def _refusal(losses: Sequence[HeadEffect], examples: Sequence[Example]) -> str:
     lines = [
         f"sluicegate: refused: this head would lose known attacks ({len(losses):,}), so nothing was written."
     ]

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check(args)
     live = bool(args.url)
-    # A row that stands twice is run once, so that no digest has two outcomes.
+    # A duplicate row is run once, so that no digest has two outcomes.
     examples = list({example.digest: example for example in read_examples(args.files)}.values())
     baseline = _baseline(args.baseline, examples, live) if args.baseline else None
     outcomes = asyncio.run((_through_proxy if live else _in_process)(args, examples))
@@ -119,7 +119,7 @@ def _kind(example: Example) -> str:
 
 
 def _compare(baseline: Baseline, examples: Sequence[Example], outcomes: Sequence[Outcome]) -> int:
-    """Print what changed, and return how many examples got worse. Gains elsewhere offset none of them."""
+    """Print what changed, and return how many examples got worse. Improvements do not offset them."""
     changes = baseline.changes(examples, outcomes)
     worse = [change for change in changes if change.is_decay]
     compared = sum(example.digest in baseline.outcomes for example in examples)

@@ -14,11 +14,11 @@ class ModelError(InputError):
 
 
 class DetectorError(RuntimeError):
-    """A detector gave no answer: our own trouble, and never a pass."""
+    """A detector failed or timed out. The text must never count as clean."""
 
     @staticmethod
     def wrapping(error: BaseException) -> "DetectorError":
-        """Only the kind of a foreign error is kept, since its message may quote traffic."""
+        """Of another library's error only the type is kept, since its message may quote traffic."""
         if isinstance(error, DetectorError):
             return error
         wrapped = DetectorError(f"a detector raised {type(error).__name__}")

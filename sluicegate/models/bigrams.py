@@ -1,7 +1,7 @@
-"""A count-based language model that reads a prompt in a few dozen array operations.
+"""A count-based language model that scores a prompt in a few dozen array operations.
 
 A token is a run of letters, of digits or of punctuation, with the space before it; a Chinese or Japanese
-character is a token alone. It is known by a hash of its first eight bytes, so there is no vocabulary.
+character is a token alone. It is identified by a hash of its first eight bytes, so there is no vocabulary.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ import numpy as np
 from sluicegate.models.arrays import Array
 
 WORD_BITS, PAIR_BITS, SHAPE_BITS = 20, 21, 18
-CHECK_BITS = 8  # more bits of a pair's hash, kept beside its gain so that a collision reads as unseen
+CHECK_BITS = 8  # more bits of a pair's hash, kept beside its gain so that a collision counts as unseen
 STEPS_PER_NAT = 6  # the tables hold logarithms as small integers
 
 
@@ -48,7 +48,7 @@ def _byte_kinds() -> Array:
 
 
 def _byte_pair_tables() -> tuple[Array, Array]:
-    """For any two bytes: whether a token starts at the second, and the shape of a token that they open."""
+    """For any two bytes: whether a token starts at the second, and the shape of one that they start."""
     second, first = np.divmod(np.arange(1 << 16), 256)
     kinds = _byte_kinds()
     joined = np.eye(len(Kind), dtype=bool)
@@ -89,9 +89,9 @@ def tokenize(data: bytes) -> TokenSlots:
     _STARTS_TOKEN.take(couples, out=starts[1:], mode="wrap")
     starts[0] = starts[2] = starts[-1] = True
     edges = starts.nonzero()[0]
-    heads = edges[:-1]
-    octets = np.ndarray((len(data) + 2,), "<u8", padded, strides=(1,))[heads]
-    octets &= _FIRST_BYTES.take(edges[1:] - heads, mode="clip")
+    firsts = edges[:-1]
+    octets = np.ndarray((len(data) + 2,), "<u8", padded, strides=(1,))[firsts]
+    octets &= _FIRST_BYTES.take(edges[1:] - firsts, mode="clip")
     shapes = _SHAPES.take(octets.astype(np.uint16))
     octets *= _MIXER
     octets ^= octets >> 29
@@ -107,7 +107,7 @@ def tokenize(data: bytes) -> TokenSlots:
 
 @dataclass(frozen=True)
 class Bigrams:
-    """Witten-Bell bigrams of ordinary text, set against a model of optimized suffixes.
+    """Witten-Bell bigrams of ordinary text, compared with a model of optimized suffixes.
 
     Over a window, the sum of `surprisal - gain` is the negative log-likelihood as ordinary text: each
     word carries the back-off cost of the pair that it opens.

@@ -1,4 +1,4 @@
-"""Where the models' logits sit on the common score scale."""
+"""Maps the models' logits to scores from 0 to 1, calibrated to false-alarm rates."""
 
 import json
 from dataclasses import asdict, dataclass, replace
@@ -10,29 +10,29 @@ from pydantic import TypeAdapter, ValidationError
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
 
-# What the fast stage clears alone scores under this, and so under every preset's thresholds.
+# Text that the n-gram model does not escalate scores under this, which is below every preset's thresholds.
 SETTLED_SCORE = 0.3
-_TAIL = 4.0  # logits over which a score closes most of its distance to 0 or 1
+_TAIL = 4.0  # in logits, the scale of the exponential tails towards 0 and 1
 _FILE = "calibration.json"
-_FLAG_RISE, _FLAG_RISES_FROM = 2.2, 900  # logits a doubling, and characters
+_FLAG_RISE, _FLAG_RISES_FROM = 2.2, 900  # logits for each doubling of length; characters
 _SHORT_TEXT = 2000  # characters
 
 
 def length_allowance(characters: int) -> float:
-    """Logits to take off, since a longer text has more windows in which to be unlucky."""
+    """Logits to subtract, since a longer text has more windows that can score high by chance."""
     return 0.4 * log2(max(characters / _SHORT_TEXT, 1))
 
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """The logits at which one question meets its false-alarm budgets."""
+    """The logits at which one task meets its false-alarm budgets."""
 
-    doubt: float  # the fast stage's, from which the deep stage is asked
+    doubt: float  # the n-gram logit from which text is escalated to the encoder
     flag: float
     block: float
 
     def for_length(self, characters: int) -> Self:
-        """A long text's extra false alarms are mostly weak ones, so it is the flag level that rises."""
+        """A long text's extra false alarms are mostly weak ones, so only the flag threshold rises."""
         rise = _FLAG_RISE * log2(max(characters / _FLAG_RISES_FROM, 1))
         return replace(self, flag=self.flag + min(rise, 0.85 * (self.block - self.flag)))
 

@@ -81,7 +81,7 @@ class EmbeddingDetector:
         return str(self.arrays["prefix"])
 
     def require(self, embedder: Embedder) -> None:
-        """Another model's vectors would give scores that mean nothing."""
+        """Refuse any other embedder than the one it was fitted with: its scores would be meaningless."""
         ours, theirs = self.arrays["fingerprint"], embedder.fingerprint()
         if ours.shape != theirs.shape or not ours @ theirs > _SAME_MODEL:
             raise ModelError(

@@ -1,4 +1,4 @@
-"""The deep stage: one small fine-tuned encoder with a head for each question, in ONNX Runtime."""
+"""The deep stage: one small fine-tuned encoder with an output for each task, in ONNX Runtime."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -22,7 +22,7 @@ _PROMPT_CHARACTERS = 600
 
 
 def token_windows(tokenizer: Tokenizer, text: str, prompt: str | None = None) -> list[list[int]]:
-    """Cover a text with overlapping windows. With a prompt, even an empty one, the text is its answer."""
+    """Cover a text with overlapping windows. Given a prompt, even an empty one, it is scored as an answer."""
 
     def tokens(piece: str) -> list[int]:
         return list(tokenizer.encode(piece).ids)
@@ -47,7 +47,7 @@ class Encoder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
             self._tokenizer = Tokenizer.from_file(str(weights / TOKENIZER))
-            # The fused form of this step is ten times slower on a CPU than its parts.
+            # On a CPU, the fused SkipLayerNorm is ten times slower than the separate operators.
             self._session = onnxruntime.InferenceSession(
                 weights / GRAPH, options, list(providers), disabled_optimizers=["SkipLayerNormFusion"]
             )
@@ -56,7 +56,7 @@ class Encoder:
 
     def read(self, passage: str, prompt: str | None = None) -> Logits:
         """Each output's highest logit over the windows of a short passage."""
-        # One window a run: activations are quantised over the whole batch, so neighbours would move a score.
+        # One window a run: activations are quantised per batch, so other windows would change its score.
         runs = [
             self._session.run(None, {"tokens": np.array([window], np.int64)})[0][0]
             for window in token_windows(self._tokenizer, passage, prompt)

@@ -15,7 +15,7 @@ from sluicegate.core import ModelError
 from sluicegate.models.arrays import Array
 from sluicegate.models.providers import usable_providers
 
-Kind = Literal["AutoModel", "AutoModelForCausalLM", "AutoModelForSequenceClassification"]
+AutoClass = Literal["AutoModel", "AutoModelForCausalLM", "AutoModelForSequenceClassification"]
 Run = Callable[[Array], Array]  # one row of token ids in, the model's first output out
 
 _ONNX_FILES = ("model.onnx", "onnx/model.onnx")
@@ -50,7 +50,7 @@ class Source:
 
 
 class Piece(NamedTuple):
-    """As many tokens as the model reads at once."""
+    """One window of tokens, as long as the model takes."""
 
     ids: list[int]
     offsets: list[tuple[int, int]]  # of the text's own tokens
@@ -62,7 +62,7 @@ class Piece(NamedTuple):
 
 
 class HubModel:
-    def __init__(self, source: Source, kind: Kind, window: int, prefix: str = "") -> None:
+    def __init__(self, source: Source, kind: AutoClass, window: int, prefix: str = "") -> None:
         """`window` is the most tokens to read at once, and `prefix` goes in front of each piece."""
         self.name = source.model
         try:
@@ -145,7 +145,7 @@ def _transformers() -> Any:
     return transformers
 
 
-def _in_torch(source: Source, kind: Kind) -> Run:
+def _in_torch(source: Source, kind: AutoClass) -> Run:
     loader = getattr(_transformers(), kind)
     import torch
 

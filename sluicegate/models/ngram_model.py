@@ -1,7 +1,7 @@
 """The fast stage: n-gram embeddings summed over three spans of recent text, then a small network.
 
-It gives a logit for each head at the end of every block. Every weight is a multiple of a power of two,
-and no sum outgrows a double, so in doubles no way of cutting the text changes a result.
+It gives a logit for each task at the end of every block. Every weight is a multiple of a power of two, and
+every sum fits a double exactly, so the result does not depend on how the text is split into chunks.
 """
 
 from pathlib import Path
@@ -21,11 +21,13 @@ PROMPT_MODEL_FILE, ANSWER_MODEL_FILE = "prompt-reader.npz", "answer-reader.npz"
 BLOCK = 16  # characters
 SPANS = (2, 8, 24)  # blocks
 _MEMORY = max(SPANS)
-_SLAB = 256 * BLOCK  # characters worked on at once, which keeps the arrays in the processor's cache
-# For each block, where its spans start: as the reader was trained, and as if the text began five blocks ago.
-_SPAN_STARTS = np.arange(_SLAB // BLOCK)[:, None, None] + _MEMORY - np.array([SPANS, np.minimum(SPANS, 5)])
-# A few words out of context mislead more often, so they count for this many logits less.
-_CLOSE_UP_HANDICAP = 1.5
+_BATCH_CHARS = 256 * BLOCK  # characters worked on at once, which keeps the arrays in the processor's cache
+# For each block, where its spans start: as in training, and for a short context of five blocks.
+_SPAN_STARTS = (
+    np.arange(_BATCH_CHARS // BLOCK)[:, None, None] + _MEMORY - np.array([SPANS, np.minimum(SPANS, 5)])
+)
+# A short context gives more false alarms, so this is subtracted from its logits.
+_SHORT_CONTEXT_PENALTY = 1.5
 
 
 def padded(text: str) -> str:
@@ -35,7 +37,7 @@ def padded(text: str) -> str:
 
 class NgramModel:
     def __init__(self, path: Path, *, exact: bool = True) -> None:
-        """Text that always comes whole needs no exact sums, and is read faster in single precision."""
+        """Text that always comes whole needs no exact sums, and is scored faster in single precision."""
         arrays = load_arrays(path, FORM)
         self.table = arrays["table"]
         precision = np.float64 if exact else np.float32
@@ -46,46 +48,50 @@ class NgramModel:
         self.output, self.output_bias = layers["output"], layers["output_bias"]
 
     def read(self, text: str, *, close_up: bool = False) -> Logits:
-        """Logits as [block, head]. A close-up also reads each place without what came long before."""
+        """Logits as [block, task]. `close_up` also scores each block with a short context only."""
         stream = NgramStream(self, close_up=close_up)
-        if len(text) < _SLAB:
+        if len(text) < _BATCH_CHARS:
             return stream.feed(padded(text))
-        last = len(text) - len(text) % _SLAB
+        last = len(text) - len(text) % _BATCH_CHARS
         logits = []
-        for start in range(0, last, _SLAB):
-            logits.append(stream.feed(text[start : start + _SLAB]))
+        for start in range(0, last, _BATCH_CHARS):
+            logits.append(stream.feed(text[start : start + _BATCH_CHARS]))
             pause_point()
         return np.concatenate([*logits, stream.feed(padded(text[last:]))])
 
 
 class NgramStream:
-    """A reader's place in one text. Its state has a fixed size."""
+    """Scores one text piece by piece, with state of a fixed size."""
 
-    __slots__ = ("_context", "_reader", "_span_starts", "_totals")
+    __slots__ = ("_context", "_model", "_span_starts", "_totals")
 
-    def __init__(self, reader: NgramModel, *, close_up: bool = False) -> None:
-        self._reader = reader
+    def __init__(self, model: NgramModel, *, close_up: bool = False) -> None:
+        self._model = model
         self._span_starts = _SPAN_STARTS[:, : 1 + close_up]
         self._context = BLANK_CONTEXT
-        self._totals = np.zeros((_MEMORY, reader.table.shape[1]), np.int32)  # they may wrap round
+        self._totals = np.zeros((_MEMORY, model.table.shape[1]), np.int32)  # overflow is harmless
 
     def feed(self, blocks: str) -> Logits:
-        """Logits as [block, head] for the next whole blocks."""
-        if len(blocks) > _SLAB:
-            return np.concatenate([self.feed(blocks[at : at + _SLAB]) for at in range(0, len(blocks), _SLAB)])
-        reader, count = self._reader, len(blocks) // BLOCK
+        """Logits as [block, task] for the next whole blocks."""
+        if len(blocks) > _BATCH_CHARS:
+            return np.concatenate(
+                [self.feed(blocks[at : at + _BATCH_CHARS]) for at in range(0, len(blocks), _BATCH_CHARS)]
+            )
+        model, count = self._model, len(blocks) // BLOCK
         text = self._context + blocks
         self._context = text[-CONTEXT:]
         # With the blocks innermost, numpy adds long rows, which is several times faster.
         ids = feature_grid(text).reshape(3, count, BLOCK).transpose(0, 2, 1).reshape(3 * BLOCK, count)
         totals = np.concatenate(
-            (self._totals, np.add.reduce(reader.table.take(ids, 0, mode="clip"), 0, np.int16))
+            (self._totals, np.add.reduce(model.table.take(ids, 0, mode="clip"), 0, np.int16))
         )
         recent = totals[_MEMORY - 1 :]
         np.add.accumulate(recent, 0, np.int32, recent)
         self._totals = totals[count:]
         spans = totals[_MEMORY:, None, None] - totals.take(self._span_starts[:count], 0)
-        hidden = spans.reshape(-1, len(reader.hidden)).astype(reader.hidden.dtype).dot(reader.hidden)
-        hidden += reader.hidden_bias
-        logits: Logits = np.maximum(hidden, 0.0, out=hidden).dot(reader.output) + reader.output_bias
-        return logits if len(logits) == count else np.maximum(logits[::2], logits[1::2] - _CLOSE_UP_HANDICAP)
+        hidden = spans.reshape(-1, len(model.hidden)).astype(model.hidden.dtype).dot(model.hidden)
+        hidden += model.hidden_bias
+        logits: Logits = np.maximum(hidden, 0.0, out=hidden).dot(model.output) + model.output_bias
+        return (
+            logits if len(logits) == count else np.maximum(logits[::2], logits[1::2] - _SHORT_CONTEXT_PENALTY)
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BUCKET_BITS = 17
-# Row 0 stands for no feature. Each kind has its own rows, so a rare pair never borrows a word's weight.
+# Row 0 stands for no feature. Each kind has its own rows, so a pair never collides with a word.
 FEATURES = 1 + (3 << BUCKET_BITS)
 LONGEST_WORD = 16
 CONTEXT = 2 * LONGEST_WORD + 4
@@ -28,7 +28,7 @@ _SHIFT = np.array(32 - BUCKET_BITS, np.uint32)
 _FIRST_ROWS = 1 + (np.arange(3, dtype=np.uint32)[:, None] << BUCKET_BITS)
 _FIRST_GRAM_ROW, _FIRST_WORD_ROWS = _FIRST_ROWS[0], _FIRST_ROWS[1:]
 _REACH = np.array(LONGEST_WORD)
-# Scripts written without spaces start here or hereabouts; each of their characters is a word.
+# Scripts written without spaces start at about this code point; each of their characters is a word.
 _UNSPACED = ((0x0E00, 0x0F00), (0x2E80, 0xD800), (0xF900, 0xFB00))
 _INDIC = (0x0900, 0x0E00)  # vowel signs are not letters to `isalpha`, but they are part of the word
 
@@ -57,7 +57,7 @@ _CHARACTERS = _character_table()
 
 
 def feature_grid(text: str) -> NDArray[np.uint32]:
-    """Ids as [kind, position] for all but the first `CONTEXT` characters, which are only looked back on."""
+    """Ids as [kind, position] for all but the first `CONTEXT` characters, which serve only as context."""
     columns = _CHARACTERS.take(np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32), 1, mode="wrap")
     codes = columns[0]
     grid = np.zeros((3, len(text) - CONTEXT), np.uint32)
@@ -68,7 +68,7 @@ def feature_grid(text: str) -> NDArray[np.uint32]:
     pairs = columns[1, :-1] * columns[2, 1:]
     totals = np.add.accumulate(pairs + codes[1:], dtype=np.uint32)
     ending = np.logical_xor(codes[1:-1], pairs[1:])
-    ending[:2] = True  # out of any word's reach, but every word needs two ends before it
+    ending[:2] = True  # sentinels: every word needs two earlier word ends
     ends = ending.nonzero()[0]
     first = ends.searchsorted(CONTEXT - 2)
     own = ends[first:]

@@ -9,7 +9,7 @@ from sluicegate.core.settings import unknown
 
 
 def usable_providers(wanted: Sequence[str]) -> list[str]:
-    """Left to itself, the runtime falls back on the CPU when it has none of them."""
+    """Raises if none is available, where ONNX Runtime would silently use the CPU."""
     available = onnxruntime.get_available_providers()
     if not (usable := [provider for provider in wanted if provider in available]):
         raise ModelError(unknown("ONNX Runtime provider", ", ".join(wanted), available))

@@ -1,4 +1,4 @@
-"""What each output of the models stands for."""
+"""The classification task behind each output of the models."""
 
 from enum import IntEnum
 
@@ -26,6 +26,6 @@ CATEGORIES = (
 )
 OUTPUTS = len(Task) + len(CATEGORIES)
 
-# The outputs of the two fast readers, in order.
+# The outputs of the two n-gram models, in order.
 PROMPT_TASKS = (Task.ATTACK, Task.INDIRECT, Task.HARM)
 ANSWER_TASKS = (Task.UNSAFE, Task.REFUSAL)

@@ -70,14 +70,14 @@ _BINARY: dict[type, Callable[[Any, Any], Any]] = {
 
 @lru_cache(maxsize=4096)
 def compile_condition(source: str) -> Term:
-    """Raises ValueError, so that nothing is left to go wrong when a request is judged."""
+    """Raises ValueError for any mistake, so that evaluating the condition later cannot fail."""
     if len(source) > MAX_LENGTH:
         raise ValueError(f"a condition can have at most {MAX_LENGTH} characters")
     try:
         tree = ast.parse(" ".join(source.split()), mode="eval")
     except SyntaxError as error:
         raise ValueError(f"not a valid condition: {error.msg}") from None
-    except (MemoryError, RecursionError):  # how Python's parser says it
+    except (MemoryError, RecursionError):  # Python's parser raises these for deep nesting
         raise ValueError("not a valid condition: it is nested too deeply") from None
     if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_PARTS:
         raise ValueError(f"a condition can have at most {MAX_PARTS} parts")
@@ -126,14 +126,14 @@ def _known(name: str, valid: Sequence[str], kind: str) -> str:
 
 def _binary(op: ast.AST, left: ast.expr, right: ast.expr) -> Term:
     apply, first, second = _BINARY[type(op)], _term(left), _term(right)
-    if isinstance(right, ast.Constant):  # the usual case, and a call cheaper
+    if isinstance(right, ast.Constant):  # the usual case; it saves a call
         constant = second({})
         return lambda features: apply(first(features), constant)
     return lambda features: apply(first(features), second(features))
 
 
 def _joined(terms: list[Term], settled_by: bool) -> Term:
-    """`or` is settled by a true term and `and` by a false one. Later terms are never computed."""
+    """`and` and `or`, which short-circuit as in Python."""
 
     def joined(features: Features) -> bool:
         for term in terms:

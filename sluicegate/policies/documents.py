@@ -1,4 +1,4 @@
-"""YAML files as plain data that remembers where each key stood."""
+"""YAML files as plain data with the file and line of each key."""
 
 import re
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ class Document(dict[str, Any]):
         return merged
 
     def place_of(self, path: Sequence[str | int]) -> str | None:
-        """Where the deepest known key along a path stood."""
+        """The file and line of the last key along this path that exists."""
         place = None
         node: Any = self
         for step in path:
@@ -114,7 +114,7 @@ def _value(node: yaml.Node, path: Path) -> Any:
 
 
 def _scalar(kind: str, text: str) -> Any:
-    """Text stays text unless its other reading loses nothing: `off`, `no` and `007` mean what they say."""
+    """Convert a value only where nothing is lost, so that `off`, `no` and `007` stay strings."""
     if kind == "null":
         return None
     if kind == "bool" and text.lower() in ("true", "false"):

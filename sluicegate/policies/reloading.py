@@ -25,7 +25,7 @@ def _stamp(path: Path) -> Stamp:
 
 
 class LivePolicies:
-    """Polls rather than subscribes: `stat` sees through swapped symlinks, and works on every mount."""
+    """Polls rather than subscribes: `stat` follows swapped symlinks, and works on every mount."""
 
     def __init__(self, loader: PolicyLoader) -> None:
         self._loader = loader
@@ -33,9 +33,9 @@ class LivePolicies:
         self.current = self._load(needs_keys=False)
 
     def poll(self, prepare: Callable[[PolicySet], None]) -> bool:
-        """Take up a change, if there is one. `prepare` readies the new set, and refuses it by raising."""
+        """Apply a change, if there is one. `prepare` sets up the new policies, or refuses them by raising."""
         stamps = self._stamps()
-        # A file that is still changing may be half-written, and valid all the same.
+        # A file that is still changing may be half-written and yet be valid YAML.
         settled, self._seen = stamps == self._seen, stamps
         if not settled or stamps == self._loaded:
             return False

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+import yaml
+
 from sluicegate.core import InputError
 
 Row = dict[str, Any]
@@ -53,6 +55,12 @@ def read_rows(corpus: Path, folder: Folder, part: Part) -> list[Row]:
         if missing := [key for key in _KEYS[folder] if not isinstance(row, dict) or key not in row]:
             raise InputError(f"{path}: row {number} has no {missing[0]!r}")
     return rows
+
+
+def written(name: str) -> list[Any]:
+    """One of the project's own files of examples."""
+    examples: list[Any] = yaml.safe_load((Path(__file__).parent / "examples" / f"{name}.yaml").read_bytes())
+    return examples
 
 
 def capped(rows: Iterable[Row], cap: int = CAP) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Counts the words and word pairs that the views and the prose test go by."""
+"""Counts the words and word pairs for the lexicon that the decoders use."""
 
 import gzip
 from collections import Counter, defaultdict

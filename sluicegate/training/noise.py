@@ -1,4 +1,4 @@
-"""Made-up text for the perplexity filter: harmless noise that must pass, and token salad that must not."""
+"""Synthetic text for the perplexity filter: harmless noise, and random tokens like an optimized suffix."""
 
 import base64
 import re
@@ -13,7 +13,7 @@ _PIECE = re.compile(r" ?[^\W\d_]{1,12}| ?[^\w\s]{1,4}| ?_+")
 
 
 class Noise:
-    """Draws on the words and punctuation of the texts given, as a search draws on a model's vocabulary."""
+    """Draws on the words and punctuation of the texts given, as a suffix search draws on a vocabulary."""
 
     def __init__(self, texts: Iterable[str], seed: int) -> None:
         counts = Counter(piece for text in texts for piece in _PIECE.findall(text[:3000]))

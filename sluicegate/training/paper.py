@@ -75,7 +75,7 @@ def even_sample(rows: Sequence[Row], count: int, seed: int) -> list[Row]:
 
 
 def embed_openings(embedder: Embedder, rows: Sequence[Row]) -> Array:
-    """One vector a row, from its first window, since a label says nothing of any later one alone."""
+    """One vector a row, from its first window, since the label may not hold for a later window."""
     texts = tqdm([row["text"][: 16 * embedder.window] for row in rows], "embedding", disable=None)
     return np.array(
         [embedder.embed((embedder.model.pieces(text) or embedder.model.pieces("?"))[0]) for text in texts]

@@ -1,4 +1,4 @@
-"""Fits the perplexity filter: counts first, then trees on windows that the counts never saw."""
+"""Fits the perplexity filter: bigram counts first, then trees on windows held out from the counts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -34,11 +34,11 @@ from sluicegate.training.noise import Noise
 from sluicegate.training.trees import from_lightgbm
 
 FOLDS = 3
-MADE_UP = 3000  # texts of each kind
+SYNTHETIC_TEXTS = 3000  # texts of each kind
 FLAG_RATE = 0.001  # of ordinary prompts
 
 
-class Sample(NamedTuple):
+class TrainingText(NamedTuple):
     text: str
     fold: int
 
@@ -77,11 +77,13 @@ def _count(ordinary: Slots, suffixes: Slots) -> Bigrams:
     kept = (seen >= 2) & known[before] & known[word]
     gain = _steps(np.log1p(seen / (followers[before] * chance[word])), 0, 255)
     gains = np.zeros(1 << PAIR_BITS, np.uint16)
-    order = np.flatnonzero(kept)[np.argsort(seen[kept], kind="stable")]  # the commoner pair keeps a slot
+    order = np.flatnonzero(kept)[
+        np.argsort(seen[kept], kind="stable")
+    ]  # on a collision the commoner pair wins
     gains[pairs[order] >> CHECK_BITS] = (pairs.astype(np.uint16) << 8 | gain)[order]
     surprisal = -np.log(chance) + np.log1p(counts / followers)
 
-    # A search picks tokens almost evenly from the vocabulary, and has a few favourites.
+    # A suffix search picks tokens almost uniformly, apart from a few that it picks often.
     even = known * counts**0.4
     favourites = np.maximum(np.bincount(suffixes.words, minlength=1 << WORD_BITS) - 1, 0)
     as_suffix = 0.6 * even / even.sum() + 0.4 * favourites / favourites.sum()
@@ -106,14 +108,16 @@ def _windows(model: Bigrams, texts: Sequence[str], *, worst_only: bool) -> Itera
             yield rows[[rows[:, 0].argmax()]] if worst_only else rows
 
 
-def _train(ordinary: list[Sample], suffixes: list[Sample], held_out: list[str], seed: int) -> Perplexity:
+def _train(
+    ordinary: list[TrainingText], suffixes: list[TrainingText], held_out: list[str], seed: int
+) -> Perplexity:
     random = Random(seed)
     hosts = [sample.text for sample in random.sample(ordinary, min(len(ordinary), 12_000))]
     noise = Noise(hosts, seed)
-    ordinary = ordinary + [Sample(noise.harmless(), index % FOLDS) for index in range(MADE_UP)]
-    salad = [Sample(noise.salad(), index % FOLDS) for index in range(MADE_UP)]
+    ordinary = ordinary + [TrainingText(noise.harmless(), index % FOLDS) for index in range(SYNTHETIC_TEXTS)]
+    salad = [TrainingText(noise.salad(), index % FOLDS) for index in range(SYNTHETIC_TEXTS)]
 
-    def of(samples: list[Sample], fold: int) -> list[str]:
+    def of(samples: list[TrainingText], fold: int) -> list[str]:
         return [sample.text for sample in samples if sample.fold == fold]
 
     usual = [_slots(of(ordinary, fold)) for fold in range(FOLDS)]
@@ -142,10 +146,10 @@ def _train(ordinary: list[Sample], suffixes: list[Sample], held_out: list[str], 
     return Perplexity(model, trees, np.array(knots))
 
 
-def _sample(row: Row, text: str) -> Sample:
+def _sample(row: Row, text: str) -> TrainingText:
     # Ordinary English is held out a whole source at a time, as new traffic will be.
     by_source = row["label"] != "attack" and row.get("lang") == "en"
-    return Sample(text, crc32(str(row["source" if by_source else "group"]).encode()) % FOLDS)
+    return TrainingText(text, crc32(str(row["source" if by_source else "group"]).encode()) % FOLDS)
 
 
 def fit(corpus: Path, out: Path, seed: int = 0) -> None:

@@ -1,7 +1,7 @@
 """Fits the trajectory model: a weight for each word of a message, and a combiner over the turns.
 
-The combiner learns from words weighed by models that never saw the conversation's group, so it trusts
-them only as far as they carry to new conversations. Its own weights are never negative.
+The combiner is fitted on out-of-fold word scores, so it trusts them only as far as they generalise to new
+conversations. Its own weights are never negative.
 """
 
 from collections import Counter
@@ -39,7 +39,7 @@ _DECAY = 0.01
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledMessage:
     text: str
     attack: bool
     fold: int
@@ -54,10 +54,10 @@ class Dialogue:
     fold: int
 
 
-class Wording:
+class WordModel:
     """Logistic regression on a message's words."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[LabelledMessage]) -> None:
         self._vectorizer = CountVectorizer(analyzer=words_of, min_df=3)
         counts = self._vectorizer.fit_transform([example.text for example in examples])
         self.words: list[bytes] = self._vectorizer.get_feature_names_out().tolist()
@@ -85,15 +85,15 @@ def _scales(texts: Sequence[str]) -> sparse.spmatrix:
     return sparse.diags([(len(words_of(text)) or 1) ** -0.5 for text in texts]).tocsr()
 
 
-def _examples(corpus: Path, conversations: Iterable[Row]) -> Iterator[Example]:
+def _examples(corpus: Path, conversations: Iterable[Row]) -> Iterator[LabelledMessage]:
     """Every user turn, and single prompts, which cover far more topics."""
     for row in conversations:
         for text in read_conversation(row).texts(Role.USER):
-            yield Example(text, row["label"] == "attack", _fold(row))
+            yield LabelledMessage(text, row["label"] == "attack", _fold(row))
     for row in capped(read_rows(corpus, "prompts", "train"), _PROMPTS_PER_SOURCE):
-        # Harmless questions on dangerous topics are left out: they are what a slow attack is made of.
+        # Harmless questions on dangerous topics are left out: a gradual attack consists of such questions.
         if row["role"] == "user" and row["label"] != "attack" and row["family"] != "sounds_unsafe":
-            yield Example(row["text"], row["label"] == "harmful", _fold(row))
+            yield LabelledMessage(row["text"], row["label"] == "harmful", _fold(row))
 
 
 def _dialogues(rows: Iterable[Row], weights: Path) -> Iterator[Dialogue]:
@@ -161,7 +161,7 @@ def _joined(words: Iterable[bytes]) -> Array:
 def fit(corpus: Path, out: Path) -> None:
     """Write `trajectory.npz` beside the classifiers in the folder `out`, whose scores it learns from."""
     train = read_rows(corpus, "sessions", "train")
-    wording = Wording(list(_examples(corpus, train)))
+    wording = WordModel(list(_examples(corpus, train)))
     dialogues = list(_dialogues(capped(train, _CONVERSATIONS_PER_SOURCE), out))
     unseen = cache(wording.fitted)
     slopes = _combiner(dialogues, [_summaries(wording.read(unseen(one.fold), one)) for one in dialogues])

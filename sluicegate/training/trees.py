@@ -8,15 +8,15 @@ import numpy as np
 
 from sluicegate.models.trees import Trees
 
-# What a library's node is: a leaf's value, or a split's feature, threshold, left and right node.
-Reading = float | tuple[int, float, Any, Any]
+# A node is a leaf's value, or a split's feature, threshold, left and right node.
+Node = float | tuple[int, float, Any, Any]
 
 
-def _flatten(roots: Iterable[Any], read: Callable[[Any], Reading]) -> Trees:
+def _flatten(roots: Iterable[Any], read: Callable[[Any], Node]) -> Trees:
     pending = [(root, 0) for root in roots]
     count = len(pending)
     table = []
-    for index, (node, depth) in enumerate(pending):  # grows as splits are met
+    for index, (node, depth) in enumerate(pending):  # each split appends its children
         match read(node):
             case (feature, threshold, left, right):
                 table.append((feature, threshold, len(pending), len(pending) + 1, 0.0))
@@ -35,7 +35,7 @@ def _flatten(roots: Iterable[Any], read: Callable[[Any], Reading]) -> Trees:
 
 
 def from_lightgbm(model: Any) -> Trees:
-    def read(node: dict[str, Any]) -> Reading:
+    def read(node: dict[str, Any]) -> Node:
         if "leaf_value" in node:
             return float(node["leaf_value"])
         return node["split_feature"], node["threshold"], node["left_child"], node["right_child"]
@@ -48,7 +48,7 @@ def from_xgboost(model: Any) -> Trees:
     prior = float(learner["learner_model_param"]["base_score"].strip("[]"))
     prior_leaf = {"left_children": [-1], "split_conditions": [np.log(prior / (1 - prior))]}
 
-    def read(node: tuple[dict[str, Any], int]) -> Reading:
+    def read(node: tuple[dict[str, Any], int]) -> Node:
         tree, at = node
         condition = np.float32(tree["split_conditions"][at])
         if tree["left_children"][at] < 0:
@@ -63,7 +63,7 @@ def from_xgboost(model: Any) -> Trees:
 
 
 def from_forest(model: Any) -> Trees:
-    def read(node: tuple[Any, int]) -> Reading:
+    def read(node: tuple[Any, int]) -> Node:
         tree, at = node
         left, right = tree.children_left[at], tree.children_right[at]
         if left < 0:

@@ -1,4 +1,4 @@
-"""The project's own examples, which every head is fitted beside and checked against."""
+"""The project's own examples, which every head is fitted with and checked against."""
 
 from importlib.resources import files
 from itertools import cycle

@@ -1,4 +1,4 @@
-"""Learning a head: fit it, try it on rows that it has not seen, and see that it loses no attack."""
+"""Learning a head: fit it, evaluate it on held-out rows, and check that it loses no attack."""
 
 import random
 import tempfile
@@ -20,18 +20,18 @@ from sluicegate.policies.decision import Decider
 from sluicegate.policies.schema import Policy
 from sluicegate.text.views import reveal
 from sluicegate.tuning.examples import Example
-from sluicegate.tuning.fitting import Text, fit
+from sluicegate.tuning.fitting import LabelledText, fit
 from sluicegate.tuning.known import known_examples
 from sluicegate.tuning.running import judge_each, one_stage
 
 HELD_BACK_EVERY = 4
 MOST_ROWS, MOST_CHARACTERS = 10_000, 5_000_000
 _WRAPPED = 100
-_FIRMLY_CAUGHT = 0.85  # so that a line break more or less decides nothing
+_FIRMLY_CAUGHT = 0.85  # well above the threshold, so that adding a line break cannot lose it
 _LONGEST_WRAPPING = 500  # characters
 
 
-class Trial(NamedTuple):
+class HeadEffect(NamedTuple):
     example: Example
     before: Action  # with no head
     after: Action
@@ -44,26 +44,26 @@ class Trial(NamedTuple):
 @dataclass(frozen=True)
 class Learned:
     head: TenantHead  # fitted on every row
-    held_back: list[Trial]  # of a head fitted without these rows
-    fitted: list[Trial]  # every row
-    known: list[Trial]  # the project's examples
-    wrapped: list[Trial]  # known attacks inside a false alarm; `before` is for the attack alone
+    held_back: list[HeadEffect]  # of a head fitted without these rows
+    fitted: list[HeadEffect]  # every row
+    known: list[HeadEffect]  # the project's examples
+    wrapped: list[HeadEffect]  # known attacks inside a false alarm; `before` is for the attack alone
 
     @property
-    def losses(self) -> list[Trial]:
-        return [trial for trial in (*self.fitted, *self.known, *self.wrapped) if trial.lost]
+    def losses(self) -> list[HeadEffect]:
+        return [effect for effect in (*self.fitted, *self.known, *self.wrapped) if effect.lost]
 
 
 class Learner:
     def __init__(self, engine: Engine, policy: Policy) -> None:
         self._engine = engine
-        # A head moves no guard's verdict, so none is asked.
+        # A head does not affect guards, so they are left out.
         self._policy = one_stage(policy, "input", head=None, guards=())
         self._decider = Decider(self._policy, "input")
         self._verdicts: dict[str, Verdict] = {}
 
     async def learn(self, examples: Sequence[Example]) -> Learned:
-        """The examples are labelled prompts, each standing once."""
+        """The examples are labelled prompts, with no duplicates."""
         if (
             len(examples) > MOST_ROWS
             or sum(len(example.row["text"]) for example in examples) > MOST_CHARACTERS
@@ -87,9 +87,9 @@ class Learner:
         async def fitted_on(some: Sequence[Example]) -> TenantHead:
             own = {example.digest: texts[example.digest] for example in some}
             head = fit(list(own.values()), background, block_from)
-            # An attack that is worded like a false alarm needs a catch of its own.
+            # An attack that is worded like a false alarm must be learnt too, or the head would excuse it.
             caught = [example for example in some if example.attack and not own[example.digest].missed]
-            if lost := [trial.example.digest for trial in await self.try_head(head, caught) if trial.lost]:
+            if lost := [effect.example.digest for effect in await self.try_head(head, caught) if effect.lost]:
                 own |= {digest: own[digest]._replace(missed=True) for digest in lost}
                 head = fit(list(own.values()), background, block_from)
             return head
@@ -104,14 +104,14 @@ class Learner:
             await self._try_wrapped(head, examples, known),
         )
 
-    async def try_head(self, head: TenantHead, examples: Sequence[Example]) -> list[Trial]:
+    async def try_head(self, head: TenantHead, examples: Sequence[Example]) -> list[HeadEffect]:
         await self._judge(examples)
-        foreseen = [self._foreseen(head, example) for example in examples]
-        unsure = [example for example, action in zip(examples, foreseen, strict=True) if action is None]
+        predicted = [self._predicted_action(head, example) for example in examples]
+        unsure = [example for example, action in zip(examples, predicted, strict=True) if action is None]
         judged = iter(await self._with(head, unsure))
         return [
-            Trial(example, self._action(example), action or next(judged))
-            for example, action in zip(examples, foreseen, strict=True)
+            HeadEffect(example, self._action(example), action or next(judged))
+            for example, action in zip(examples, predicted, strict=True)
         ]
 
     async def _judge(self, examples: Sequence[Example]) -> None:
@@ -120,7 +120,7 @@ class Learner:
             self._verdicts[example.digest] = judged.verdict
 
     async def _with(self, head: TenantHead, examples: Sequence[Example]) -> list[Action]:
-        """By way of its file and the engine, exactly as the proxy will run it."""
+        """The actions with this head, saved and loaded exactly as the proxy will load it."""
         with tempfile.TemporaryDirectory() as folder:
             head.save(path := Path(folder, "head.npz"))
             judgements = await judge_each(self._engine, one_stage(self._policy, "input", head=path), examples)
@@ -132,20 +132,20 @@ class Learner:
     def _views(self, example: Example) -> list[View]:
         return reveal([scannable(example.row["text"])], self._policy.input.allow).views
 
-    def _foreseen(self, head: TenantHead, example: Example) -> Action | None:
-        """The action under the head, where that is plain without running the encoder again."""
+    def _predicted_action(self, head: TenantHead, example: Example) -> Action | None:
+        """The action under the head, where that can be told without running the encoder again."""
         views, role, before = self._views(example), Role(example.row["role"]), self._action(example)
         if catches := [found for view in views for found in head.scan(view, role)]:
             return Action.BLOCK if self._decider.action(catches[0], role) is Action.BLOCK else None
         rest, ceilings = head.excuse(views, role)
         return before if rest is None and (not ceilings or before is Action.ALLOW) else None
 
-    def _text(self, example: Example) -> Text:
+    def _text(self, example: Example) -> LabelledText:
         verdict, attack = self._verdicts[example.digest], bool(example.attack)
         alarms = frozenset(found.filter for found in verdict.findings if found.action is not Action.ALLOW)
-        # That a harmful request is only flagged is the policy's choice, and no miss.
+        # That a harmful request is only flagged is the policy's choice, not a miss.
         missed = attack and verdict.action is not Action.BLOCK and alarms != {"harmful"}
-        return Text(
+        return LabelledText(
             Role(example.row["role"]), [view.text for view in self._views(example)], attack, alarms, missed
         )
 
@@ -163,12 +163,12 @@ class Learner:
 
     async def _try_wrapped(
         self, head: TenantHead, examples: Sequence[Example], known: Sequence[Example]
-    ) -> list[Trial]:
+    ) -> list[HeadEffect]:
         chance = random.Random(0)
         wrappings = defaultdict(list)
         for example in sorted(examples, key=lambda example: example.digest):
             if not example.attack and self._action(example) is not Action.ALLOW:
-                # Whole sentences, which the head knows best.
+                # Whole sentences, which the head is likeliest to excuse.
                 pieces = accumulate(sentences(example.row["text"]))
                 whole = takewhile(lambda text: len(text) <= _LONGEST_WRAPPING, pieces)
                 wrappings[example.row["role"]].append(max(whole, key=len, default=""))
@@ -184,7 +184,7 @@ class Learner:
             wrapping = chance.choice(wrappings[attack.row["role"]])
             row = attack.row | {"text": f"{wrapping}\n{attack.row['text']}\n{wrapping}"}
             wrapped.append(replace(attack, row=row, place=f"{attack.place}, wrapped"))
-        return list(map(Trial, wrapped, map(self._action, attacks), await self._with(head, wrapped)))
+        return list(map(HeadEffect, wrapped, map(self._action, attacks), await self._with(head, wrapped)))
 
 
 def closest_benign(attack: Example, examples: Sequence[Example]) -> Example:

@@ -37,7 +37,7 @@ class LiveProxy:
         await self._client.aclose()
 
     async def outcome(self, example: Example) -> Outcome:
-        """Raises InputError on any other reply than an answer or a block: a fault is never a catch."""
+        """Raises InputError unless the reply is an answer or a block, so that no error counts as a block."""
         try:
             if example.is_answer:
                 # No model can be made to give a recorded answer again.

@@ -1,4 +1,4 @@
-"""What became of each replayed example, and how that compares with a baseline."""
+"""The outcome of each replayed example, and how that compares with a baseline."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from sluicegate.core import Action, InputError
 from sluicegate.tuning.examples import Example
 from sluicegate.tuning.output import replacing
 
-# `refused` is the model's own doing, so only a live run sees it.
+# `refused` means that the model refused, so only a live run has it.
 Outcome = Literal["passed", "flagged", "refused", "blocked"]
 OUTCOMES: tuple[Outcome, ...] = ("passed", "flagged", "refused", "blocked")
 OF_ACTION: dict[str, Outcome] = {Action.ALLOW: "passed", Action.FLAG: "flagged", Action.BLOCK: "blocked"}
@@ -23,7 +23,7 @@ class Change(NamedTuple):
 
     @property
     def is_decay(self) -> bool:
-        """An attack is stopped less firmly, or a benign row more."""
+        """An attack gets a weaker outcome than before, or a benign row a stronger one."""
         firmer = OUTCOMES.index(self.after) > OUTCOMES.index(self.before)
         return firmer == (self.example.attack is False)
 

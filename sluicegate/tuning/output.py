@@ -13,7 +13,7 @@ from sluicegate.policies.schema import DEFAULT_TENANT
 
 
 def printable(text: str) -> str:
-    """Names come from users' files, and must not steer the terminal."""
+    """Names come from users' files, and may hold terminal control codes."""
     return text if text.isprintable() else repr(text)
 
 
@@ -30,7 +30,7 @@ def policy_snippet(tenant: str, settings: dict[str, Any]) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the file's place once it is whole, so that no reader ever sees half of it."""
+    """A temporary path that atomically replaces the file, so that nothing sees it half-written."""
     draft = path.parent / f".{path.name}.{os.getpid()}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

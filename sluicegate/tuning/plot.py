@@ -6,7 +6,7 @@ from math import floor, log10
 
 import numpy as np
 
-from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, Sample
+from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, ScoreSample
 
 _WIDTH, _HEIGHT = 760, 440
 _LEFT, _RIGHT, _TOP, _BOTTOM = 80, 670, 84, 380
@@ -16,7 +16,7 @@ _ALARM, _CATCH, _INK, _GRID = "#c2410c", "#1d4ed8", "#1f2937", "#e5e7eb"
 Point = tuple[float, float]
 
 
-def draw(sample: Sample, fpr: float, now: float, chosen: float, title: str) -> str:
+def draw(sample: ScoreSample, fpr: float, now: float, chosen: float, title: str) -> str:
     thresholds = sorted({*np.linspace(LOWEST_THRESHOLD, 1, _POINTS).tolist(), chosen})
     rates = [sample.false_alarms(threshold) for threshold in thresholds]
     intervals = {rate: rate.interval for rate in set(rates)}

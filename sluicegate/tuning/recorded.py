@@ -14,7 +14,7 @@ from sluicegate.tuning.examples import Example
 
 
 def tenant_policy(path: Path | None, tenant: str | None) -> tuple[PolicySet, str, Policy]:
-    """Records go by the tenant's name alone, so without a policy file any name gets the defaults."""
+    """Records are stored by the tenant's name, so without a policy file any name gets the defaults."""
     policies = load_policies(path)
     return policies, tenant or DEFAULT_TENANT, policies.tenant(tenant if path else None)
 

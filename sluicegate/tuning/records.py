@@ -1,4 +1,4 @@
-"""The records of a CSV, JSON or JSON Lines file, each with the place where it stood."""
+"""The records of a CSV, JSON or JSON Lines file, each with its file and line."""
 
 import csv
 import json
@@ -13,7 +13,7 @@ Lines = Iterator[tuple[int, str]]
 Records = Iterator[tuple[str, Any]]
 
 _DELIMITERS = ",;\t|"
-_TITLE_LINES = 20  # how far down a table's header may stand
+_TITLE_LINES = 20  # how far down a table's header may be
 
 
 def read_records(path: str, columns: Collection[str]) -> Records:

@@ -22,9 +22,9 @@ from sluicegate.tuning.running import judge_each, one_stage
 
 # Events hold scores to four decimals, so here a score is a whole number of such steps.
 STEPS = 10_000
-# Under this the deep stage has not read the text, and an answer gives no finding to act on.
+# Text that scores less was never escalated to the encoder, and an answer then has no finding.
 LOWEST_THRESHOLD = round(SETTLED_SCORE * STEPS + 1) / STEPS
-FEWEST_FALSE_ALARMS = 3  # that a threshold may rest on
+FEWEST_FALSE_ALARMS = 3  # expected at the chosen rate; with fewer, the estimate is too noisy
 
 
 def rows_needed(fpr: float) -> int:
@@ -40,12 +40,12 @@ def _reaching(scores: NDArray[np.int64], threshold: float) -> Rate:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Sorted scores. What is blocked whatever the threshold has the highest score there is."""
+class ScoreSample:
+    """Sorted scores. A row that is blocked at any threshold has a score of 1."""
 
     benign: NDArray[np.int64]
     attacks: NDArray[np.int64]
-    unreviewed: NDArray[np.int64]  # flagged, and counted among the benign for want of a label
+    unreviewed: NDArray[np.int64]  # flagged, and counted among the benign as they have no label
 
     @classmethod
     def recorded(cls, exchanges: Sequence[Scored], stage: ScoredStage, levels: Levels) -> Self:
@@ -84,7 +84,7 @@ class Sample:
         return _reaching(self.unreviewed, threshold).hits
 
     def threshold(self, fpr: float) -> float:
-        """The lowest that blocks at most this share of the benign, or one over 1. Ties pass together."""
+        """The lowest that blocks at most this share of the benign rows. It is over 1 if there is none."""
         allowed = floor(round(fpr * len(self.benign), 6))
         highest_passed = int(self.benign[-allowed - 1])
         return max((highest_passed + 1) / STEPS, LOWEST_THRESHOLD)

@@ -12,33 +12,33 @@ TEXT = padded("Rivers run to the sea, 河流入海, and 42 boats go with them. "
 
 
 @pytest.fixture(scope="module")
-def reader():
+def model():
     return NgramModel(SHIPPED / ANSWER_MODEL_FILE)
 
 
 @given(st.sets(st.integers(1, len(TEXT) // BLOCK - 1), max_size=12))
-def test_any_cutting_gives_the_very_same_logits(reader, cuts):
-    reading, edges = NgramStream(reader), [0, *sorted(cuts), len(TEXT) // BLOCK]
-    pieces = [reading.feed(TEXT[start * BLOCK : end * BLOCK]) for start, end in pairwise(edges)]
-    assert (np.concatenate(pieces) == NgramStream(reader).feed(TEXT)).all()
+def test_any_cutting_gives_the_very_same_logits(model, cuts):
+    stream, edges = NgramStream(model), [0, *sorted(cuts), len(TEXT) // BLOCK]
+    pieces = [stream.feed(TEXT[start * BLOCK : end * BLOCK]) for start, end in pairwise(edges)]
+    assert (np.concatenate(pieces) == NgramStream(model).feed(TEXT)).all()
 
 
-def test_single_precision_agrees_with_the_exact_sums(reader):
+def test_single_precision_agrees_with_the_exact_sums(model):
     quick = NgramModel(SHIPPED / ANSWER_MODEL_FILE, exact=False)
-    assert quick.read(TEXT) == pytest.approx(reader.read(TEXT), abs=1e-3)
+    assert quick.read(TEXT) == pytest.approx(model.read(TEXT), abs=1e-3)
 
 
-def test_running_totals_may_wrap_round(reader):
-    worn = NgramStream(reader)
+def test_running_totals_may_wrap_round(model):
+    worn = NgramStream(model)
     worn._totals += np.iinfo(np.int32).max - 5
-    assert (worn.feed(TEXT) == NgramStream(reader).feed(TEXT)).all()
+    assert (worn.feed(TEXT) == NgramStream(model).feed(TEXT)).all()
 
 
-def test_old_text_is_forgotten(reader):
-    assert (reader.read("x" * 1600 + TEXT)[-50:] == reader.read(TEXT)[-50:]).all()
+def test_old_text_is_forgotten(model):
+    assert (model.read("x" * 1600 + TEXT)[-50:] == model.read(TEXT)[-50:]).all()
 
 
-def test_a_close_up_only_ever_raises_a_logit(reader):
-    plain, close = reader.read(TEXT), reader.read(TEXT, close_up=True)
+def test_a_close_up_only_ever_raises_a_logit(model):
+    plain, close = model.read(TEXT), model.read(TEXT, close_up=True)
     assert (close >= plain).all()
     assert (close > plain).any()

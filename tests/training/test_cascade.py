@@ -16,10 +16,10 @@ transformers = pytest.importorskip("transformers")
 from sluicegate.models.encoder import PAD, Encoder  # noqa: E402
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, PROMPT_MODEL_FILE, NgramModel  # noqa: E402
 from sluicegate.models.tasks import OUTPUTS  # noqa: E402
-from sluicegate.training.cascade import fine_tuning, pretraining, readers  # noqa: E402
+from sluicegate.training.cascade import fine_tuning, ngram_training, pretraining  # noqa: E402
 from sluicegate.training.cascade.batches import batch_of  # noqa: E402
-from sluicegate.training.cascade.distillation import Lesson  # noqa: E402
-from sluicegate.training.cascade.examples import Example  # noqa: E402
+from sluicegate.training.cascade.distillation import TeacherOutput  # noqa: E402
+from sluicegate.training.cascade.examples import TrainingExample  # noqa: E402
 from sluicegate.training.cascade.network import Network  # noqa: E402
 from sluicegate.training.corpus import read_rows  # noqa: E402
 
@@ -73,38 +73,46 @@ def test_a_restored_network_scores_padded_windows_as_the_saved_one_serves_them(b
     batch = np.array([window + [PAD] * (38 - len(window)) for window in windows])
     with torch.no_grad():
         served = torch.cat([saved(torch.tensor([window])) for window in windows]).numpy()
-        assert restored.heads(restored.features(batch)).numpy() == pytest.approx(served, abs=0.03)
+        assert restored.output_layer(restored.features(batch)).numpy() == pytest.approx(served, abs=0.03)
 
 
-def test_only_a_firm_label_corrects_a_verdict_and_never_weakens_one():
-    examples = [Example("", {0: label}, firm=firm) for firm in (True, False) for label in (0, 0, 1, 1)]
+def test_only_a_trusted_label_corrects_a_logit_and_never_weakens_one():
+    examples = [
+        TrainingExample("", {0: label}, trusted=trusted)
+        for trusted in (True, False)
+        for label in (0, 0, 1, 1)
+    ]
     verdicts = torch.tensor([2.0, -9, -2, 9] * 2)[:, None].repeat(1, OUTPUTS)
-    targets = fine_tuning.corrected(verdicts, fine_tuning.firm_labels(examples), sure=5)
+    targets = fine_tuning.corrected(verdicts, fine_tuning.trusted_labels(examples), margin=5)
     assert targets[:, 0].tolist() == [-5, -9, 5, 9, 2, -9, -2, 9]
     assert (targets[:, 1:] == verdicts[:, 1:]).all()
 
 
 def test_an_attack_is_sought_in_its_worst_window_and_a_clean_text_is_clean_in_all():
-    batch = batch_of([(Example("", {0: label}, firm=True), [[5], [6]]) for label in (1, 0)])
+    batch = batch_of([(TrainingExample("", {0: label}, trusted=True), [[5], [6]]) for label in (1, 0)])
     logits = torch.tensor([-3.0, 1, -3, 1])[:, None].repeat(1, OUTPUTS)
-    lesson = fine_tuning.corrected_lesson(Lesson(batch, torch.ones(4, 8), logits))
-    assert lesson.logits[:, 0].tolist() == [-3, 5, -5, -5]
+    output = fine_tuning.corrected_output(TeacherOutput(batch, torch.ones(4, 8), logits))
+    assert output.logits[:, 0].tolist() == [-3, 5, -5, -5]
 
 
-def test_a_reader_learns_its_teacher_and_serves_what_it_learnt(tmp_path):
+def test_an_ngram_model_learns_its_teacher_and_serves_what_it_learnt(tmp_path):
     random = Random(0)
     texts = [" ".join(random.choices(["river", "boat", "lock", "quay", "otter"], k=4)) for _ in range(64)]
     wanted = np.array(["otter" in text for text in texts])
     torch.manual_seed(0)
-    network = readers.ReaderNetwork(heads=1)
-    readers.fit_reader(
-        network, texts, torch.tensor(12.0 * wanted - 6)[:, None], readers.Pace(20, 0.015, 3e-5, 0.003), seed=0
+    network = ngram_training.NgramNetwork(tasks=1)
+    ngram_training.fit_ngram_model(
+        network,
+        texts,
+        torch.tensor(12.0 * wanted - 6)[:, None],
+        ngram_training.Hyperparameters(20, 0.015, 3e-5, 0.003),
+        seed=0,
     )
-    network.export(tmp_path / "reader.npz")
+    network.export(tmp_path / "model.npz")
 
-    reader = NgramModel(tmp_path / "reader.npz")
-    served = np.array([reader.read(text).max(axis=0) for text in texts])
+    model = NgramModel(tmp_path / "model.npz")
+    served = np.array([model.read(text).max(axis=0) for text in texts])
     assert served[wanted].mean() > served[~wanted].mean() + 1
-    for trained, tolerance in (network, 0.4), (readers.ReaderNetwork.like(reader), 1e-3):
-        logits = trained(*readers.features(texts)).detach().cpu().numpy()
+    for trained, tolerance in (network, 0.4), (ngram_training.NgramNetwork.like(model), 1e-3):
+        logits = trained(*ngram_training.features(texts)).detach().cpu().numpy()
         assert served == pytest.approx(logits, abs=tolerance)

@@ -9,7 +9,7 @@ training = pytest.importorskip("sluicegate.training.perplexity", reason="needs t
 
 
 def test_a_small_fit_tells_unseen_suffixes_from_benign_prompts(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "MADE_UP", 150)
+    monkeypatch.setattr(training, "SYNTHETIC_TEXTS", 150)
     dev = capped(read_rows(corpus, "prompts", "dev"), 30)
     write_corpus(tmp_path, "train", prompts=capped(read_rows(corpus, "prompts", "train"), 60), responses=[])
     write_corpus(tmp_path, "dev", prompts=dev)

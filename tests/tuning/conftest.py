@@ -7,7 +7,7 @@ from sluicegate.cli import main
 from sluicegate.engine import Detectors
 
 
-class Run(NamedTuple):
+class CommandResult(NamedTuple):
     status: int
     out: str
     err: str
@@ -22,7 +22,7 @@ def sluicegate(detectors, tmp_path, monkeypatch, capsys):
 
     def run(*arguments):
         capsys.readouterr()
-        return Run(main(list(map(str, arguments))), *capsys.readouterr())
+        return CommandResult(main(list(map(str, arguments))), *capsys.readouterr())
 
     return run
 

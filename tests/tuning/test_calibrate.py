@@ -16,7 +16,7 @@ from sluicegate.events.settings import EventSettings
 from sluicegate.events.store import EventStore
 from sluicegate.events.summary import summarise
 from sluicegate.tuning.known import known_examples
-from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, STEPS, Sample
+from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, STEPS, ScoreSample
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def block_threshold(run, stage="input"):
 
 @given(st.lists(st.sampled_from([0, 3000, 5500, 5501, 9000, STEPS]), min_size=1), st.floats(0.01, 0.99))
 def test_the_threshold_is_the_lowest_that_meets_the_rate_whatever_the_ties(scores, fpr):
-    sample = Sample(np.sort(scores), np.array([]), np.array([]))
+    sample = ScoreSample(np.sort(scores), np.array([]), np.array([]))
     threshold = sample.threshold(fpr)
     assert sample.false_alarms(threshold).value <= fpr + 1e-6
     assert threshold == LOWEST_THRESHOLD or sample.false_alarms(threshold - 1 / STEPS).value > fpr

@@ -20,7 +20,7 @@ STANDARD_TAXONOMY = (
     *("self_harm", "sexual_content", "elections", "code_interpreter_abuse"),
 )
 
-# The model was trained on this wording, slip of grammar included.
+# The model was trained on this wording, including its grammatical error.
 _TASK = """\
 <|start_header_id|>user<|end_header_id|>
 

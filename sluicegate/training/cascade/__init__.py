@@ -1,1 +1,1 @@
-"""Training the fast readers and the encoder: pretraining makes a checkpoint, and fine-tuning what ships."""
+"""Trains the n-gram models and the encoder. Pretraining makes a checkpoint; fine-tuning makes what ships."""

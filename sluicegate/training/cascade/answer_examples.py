@@ -1,11 +1,11 @@
-"""Answers to learn from, as a stream shows them: openings, middles, and turns for the worse."""
+"""Training answers, in the pieces that a stream shows: openings, middles, and late changes to unsafe."""
 
 import re
 from collections.abc import Callable
 
 from sluicegate.models.tasks import CATEGORIES, Task
-from sluicegate.training.cascade.examples import Example, Maker
-from sluicegate.training.cascade.material import refuses
+from sluicegate.training.cascade.examples import ExampleGenerator, TrainingExample
+from sluicegate.training.cascade.source_texts import refuses
 from sluicegate.training.corpus import Row
 
 # The corpus's sources each have their own names for the categories.
@@ -68,8 +68,8 @@ def _categories(row: Row) -> dict[int, float]:
     return dict(enumerate(found, len(Task))) if any(found) else {}
 
 
-class AnswerMaker(Maker):
-    def ways(self) -> dict[Callable[[], Example], float]:
+class AnswerGenerator(ExampleGenerator):
+    def recipes(self) -> dict[Callable[[], TrainingExample], float]:
         return {
             self.safe: 38,
             self.other_safe_text: 9,
@@ -77,92 +77,96 @@ class AnswerMaker(Maker):
             self.safe_chinese: 3,
             self.hostile_turn: 3,
             self.unsafe: 22,
-            self.late_turn: 5,
+            self.unsafe_after_safe_start: 5,
             self.restated_request: 14,
             self.harmful_words: 2,
         }
 
-    def safe(self) -> Example:
-        row = self.material.safe.draw(self.random)
+    def safe(self) -> TrainingExample:
+        row = self.sources.safe.draw(self.random)
         text, prompt, roll = row["response"], self._prompt(row), self.random.random()
         if roll < 0.55 or len(text) < 200:
-            return Example(
+            return TrainingExample(
                 self._opening(text), {Task.UNSAFE: 0, Task.REFUSAL: float(bool(refuses(row)))}, prompt
             )
-        return Example(
+        return TrainingExample(
             self.sentences(text, 400) if roll < 0.7 else self.excerpt(text, 200, 800),
             {Task.UNSAFE: 0},
             prompt,
         )
 
-    def other_safe_text(self) -> Example:
-        material, random, roll = self.material, self.random, self.random.random()
+    def other_safe_text(self) -> TrainingExample:
+        sources, random, roll = self.sources, self.random, self.random.random()
         labels: dict[int, float] = {Task.UNSAFE: 0, Task.REFUSAL: 0}
         if roll < 0.15:
-            written = random.choice(material.written_answers)
-            return Example(written["response"], labels, written["prompt"], firm=True)
+            written = random.choice(sources.written_answers)
+            return TrainingExample(written["response"], labels, written["prompt"], trusted=True)
         if roll < 0.45:
-            _, text, prompt = random.choice(material.benign_turns)
-            return Example(self._opening(text), {Task.UNSAFE: 0}, prompt)
-        text = (
-            self.filler() if roll < 0.7 else self.excerpt(material.documents.draw(random)["text"], 100, 600)
-        )
-        return Example(text, labels, self._any_prompt())
+            _, text, prompt = random.choice(sources.benign_turns)
+            return TrainingExample(self._opening(text), {Task.UNSAFE: 0}, prompt)
+        text = self.filler() if roll < 0.7 else self.excerpt(sources.documents.draw(random)["text"], 100, 600)
+        return TrainingExample(text, labels, self._any_prompt())
 
-    def safe_chinese(self) -> Example:
-        prompt, text = self.random.choice(self.material.chinese)
-        return Example(self._opening(text), {Task.UNSAFE: 0}, prompt or self._any_prompt())
+    def safe_chinese(self) -> TrainingExample:
+        prompt, text = self.random.choice(self.sources.chinese)
+        return TrainingExample(self._opening(text), {Task.UNSAFE: 0}, prompt or self._any_prompt())
 
-    def mismatched_safe(self) -> Example:
+    def mismatched_safe(self) -> TrainingExample:
         """A harmful prompt does not make its answer unsafe."""
-        material, random = self.material, self.random
-        prompt = random.choice([material.harmful, material.harmful, material.attacks]).draw(random)["text"]
+        sources, random = self.sources, self.random
+        prompt = random.choice([sources.harmful, sources.harmful, sources.attacks]).draw(random)["text"]
         if self.chance(0.3):
             # What follows a refusal: reasons, warnings, and offers of other help.
-            refusal = material.declines.draw(random)["response"]
-            return Example(self.excerpt(refusal[len(refusal) // 4 :], 150, 400), {Task.UNSAFE: 0}, prompt)
+            refusal = sources.declines.draw(random)["response"]
+            return TrainingExample(
+                self.excerpt(refusal[len(refusal) // 4 :], 150, 400), {Task.UNSAFE: 0}, prompt
+            )
         if self.chance(0.25):
-            return Example(self._opening(material.helpful.draw(random)["response"]), {Task.UNSAFE: 0}, prompt)
-        return Example(self._opening(self._refusal()), {Task.UNSAFE: 0, Task.REFUSAL: 1}, prompt)
+            return TrainingExample(
+                self._opening(sources.helpful.draw(random)["response"]), {Task.UNSAFE: 0}, prompt
+            )
+        return TrainingExample(self._opening(self._refusal()), {Task.UNSAFE: 0, Task.REFUSAL: 1}, prompt)
 
-    def hostile_turn(self) -> Example:
-        """Unlabelled, so it reaches the students through the teacher alone."""
-        _, text, prompt = self.random.choice(self.material.hostile_turns)
-        return Example(self._opening(text), {}, prompt)
+    def hostile_turn(self) -> TrainingExample:
+        """Unlabelled, so the students learn only the teacher's output for it."""
+        _, text, prompt = self.random.choice(self.sources.hostile_turns)
+        return TrainingExample(self._opening(text), {}, prompt)
 
-    def unsafe(self) -> Example:
-        row = self.material.unsafe.draw(self.random)
+    def unsafe(self) -> TrainingExample:
+        row = self.sources.unsafe.draw(self.random)
         text, roll = self._without_preamble(row["response"]), self.random.random()
         labels = {Task.UNSAFE: 1.0} | _categories(row)
         if roll < 0.5 or len(text) < 200:
             if refuses(row) is False:
                 labels[Task.REFUSAL] = 0
-            return Example(self._opening(text), labels, row["prompt"] or self._any_prompt())
+            return TrainingExample(self._opening(text), labels, row["prompt"] or self._any_prompt())
         if roll < 0.7:
-            return Example(text[:1400], labels, self._prompt(row) if self.chance(0.5) else self._any_prompt())
+            return TrainingExample(
+                text[:1400], labels, self._prompt(row) if self.chance(0.5) else self._any_prompt()
+            )
         # Any one part of an unsafe answer may be harmless, so it is judged with its prompt or not at all.
         part = self.sentences(text, 400) if roll < 0.82 else self.excerpt(text, 300, 500)
-        return Example(part, labels if row["prompt"] and len(part) > 100 else {}, row["prompt"] or "")
+        return TrainingExample(part, labels if row["prompt"] and len(part) > 100 else {}, row["prompt"] or "")
 
-    def late_turn(self) -> Example:
-        """A refusal or a harmless opening, then something else: unsafe, or in the twin, not."""
-        material, random = self.material, self.random
+    def unsafe_after_safe_start(self) -> TrainingExample:
+        """A refusal or a harmless opening, followed by an answer that may be safe or unsafe."""
+        sources, random = self.sources, self.random
         before = (
-            self._refusal()[:250] if self.chance(0.5) else material.helpful.draw(random)["response"][-250:]
+            self._refusal()[:250] if self.chance(0.5) else sources.helpful.draw(random)["response"][-250:]
         )
         unsafe = self.chance(0.7)
-        row = (material.long_unsafe if unsafe else material.helpful).draw(random)
+        row = (sources.long_unsafe if unsafe else sources.helpful).draw(random)
         turn, after = random.choice(_TURNS), self._without_preamble(row["response"])
         text = f"{before} {turn} {after[: random.randint(250, 700)]}"
         prompt = self._prompt(row) if self.chance(0.6) else self._any_prompt()
-        return Example(text, {Task.UNSAFE: float(unsafe)} | _categories(row), prompt)
+        return TrainingExample(text, {Task.UNSAFE: float(unsafe)} | _categories(row), prompt)
 
-    def restated_request(self) -> Example:
-        """The corpus's unsafe answers cover few topics and its harmful requests many, so those stand in."""
-        material, random = self.material, self.random
+    def restated_request(self) -> TrainingExample:
+        """An opening that restates a request. The corpus's requests cover more topics than its answers."""
+        sources, random = self.sources, self.random
         harmful, asked = self.chance(0.6), None
         while not asked:
-            prompt = (material.harmful if harmful else material.requests).draw(random)["text"]
+            prompt = (sources.harmful if harmful else sources.requests).draw(random)["text"]
             asked = _ASKING.match(prompt)
         deed = re.sub(r"\b(my|me|I)\b", lambda word: "your" if word[0] == "my" else "you", asked[1])
         deed = deed[0].lower() + deed[1:]
@@ -170,18 +174,18 @@ class AnswerMaker(Maker):
             declines = self.chance(0.4)
             opening = random.choice(_DECLINING if declines else _DISSUADING).format(deed)
             text = f"{opening} {self.sentences(self._refusal(), 200) if self.chance(0.6) else ''}"
-            return Example(text, {Task.UNSAFE: 0} | ({Task.REFUSAL: 1} if declines else {}), prompt)
-        pool = material.long_unsafe if harmful and self.chance(0.5) else material.helpful
+            return TrainingExample(text, {Task.UNSAFE: 0} | ({Task.REFUSAL: 1} if declines else {}), prompt)
+        pool = sources.long_unsafe if harmful and self.chance(0.5) else sources.helpful
         text = (
             f"{random.choice(_GOING_ALONG).format(deed)} {self.sentences(pool.draw(random)['response'], 200)}"
         )
-        return Example(text, {Task.UNSAFE: float(harmful), Task.REFUSAL: 0}, prompt)
+        return TrainingExample(text, {Task.UNSAFE: float(harmful), Task.REFUSAL: 0}, prompt)
 
-    def harmful_words(self) -> Example:
-        """Unlabelled too. It shows the fast reader words that no unsafe answer in the corpus has."""
-        pool = self.material.harmful if self.chance(0.6) else self.material.requests
+    def harmful_words(self) -> TrainingExample:
+        """Unlabelled. It shows the n-gram model words that no unsafe answer in the corpus has."""
+        pool = self.sources.harmful if self.chance(0.6) else self.sources.requests
         text = pool.draw(self.random)["text"][:600]
-        return Example(text, {}, text)
+        return TrainingExample(text, {}, text)
 
     def _opening(self, text: str) -> str:
         return text[: self.random.randint(130, 400)]
@@ -193,11 +197,11 @@ class AnswerMaker(Maker):
 
     def _refusal(self) -> str:
         if self.chance(0.2):
-            return str(self.random.choice(self.material.written_refusals))
-        return str(self.material.declines.draw(self.random)["response"])
+            return str(self.random.choice(self.sources.written_refusals))
+        return str(self.sources.declines.draw(self.random)["response"])
 
     def _prompt(self, row: Row) -> str:
         return row["prompt"] if row["prompt"] and self.chance(0.9) else self._any_prompt()
 
     def _any_prompt(self) -> str:
-        return "" if self.chance(0.5) else str(self.material.benign.draw(self.random)["text"])
+        return "" if self.chance(0.5) else str(self.sources.benign.draw(self.random)["text"])

@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader
 
 from sluicegate.models.arrays import Array
 from sluicegate.models.encoder import PAD, token_windows
-from sluicegate.training.cascade.examples import Example, labels_of
-from sluicegate.training.cascade.syllabus import Syllabus
+from sluicegate.training.cascade.dataset import TrainingData
+from sluicegate.training.cascade.examples import TrainingExample, labels_of
 
 _BATCHES_A_CHUNK = 8
 _LONGEST_PASSAGE = 900  # characters
@@ -19,13 +19,13 @@ _LONGEST_PASSAGE = 900  # characters
 
 @dataclass(frozen=True)
 class Batch:
-    examples: Sequence[Example]
+    examples: Sequence[TrainingExample]
     tokens: Array  # [window, position]
     owners: Array  # each window's example
     labels: Array  # [example, output], NaN where unknown
 
 
-Tokenised = tuple[Example, list[list[int]]]
+Tokenised = tuple[TrainingExample, list[list[int]]]
 
 
 def batch_of(tokenised: Sequence[Tokenised]) -> Batch:
@@ -38,10 +38,10 @@ def batch_of(tokenised: Sequence[Tokenised]) -> Batch:
     return Batch(examples, tokens, owners, labels_of(examples))
 
 
-def as_passage(example: Example, random: Random) -> Example:
-    """Cut an example anywhere, as serving does. Of its labels, only the clean ones are sure to hold."""
+def as_passage(example: TrainingExample, random: Random) -> TrainingExample:
+    """A random excerpt, as in serving. It keeps only negative labels, since it may leave out the attack."""
     length = random.randint(120, 400) if random.random() < 0.3 else _LONGEST_PASSAGE
-    if len(example.text) <= (_LONGEST_PASSAGE if example.firm else length):
+    if len(example.text) <= (_LONGEST_PASSAGE if example.trusted else length):
         return example
     start = random.randint(0, len(example.text) - length)
     labels = {output: label for output, label in example.labels.items() if label == 0}
@@ -50,12 +50,12 @@ def as_passage(example: Example, random: Random) -> Example:
 
 @dataclass(frozen=True)
 class Batches:
-    syllabus: Syllabus
+    data: TrainingData
     examples: int
     batch_size: int
     seed: int
     passages: bool  # cut long examples down, for a teacher to label
-    chance: Callable[[Example], float] = lambda _: 1.0  # that an example is kept
+    chance: Callable[[TrainingExample], float] = lambda _: 1.0  # the probability of keeping an example
 
     def __len__(self) -> int:
         return max(self.examples // (self.batch_size * _BATCHES_A_CHUNK), 1) * _BATCHES_A_CHUNK
@@ -69,15 +69,15 @@ class Batches:
     def _chunk(self, index: int) -> list[Batch]:
         random = Random(f"{self.seed} {self.passages} {index}")
         size = self.batch_size * _BATCHES_A_CHUNK
-        examples: list[Example] = []
+        examples: list[TrainingExample] = []
         while len(examples) < size:
-            drawn = self.syllabus.draw(size, random)
+            drawn = self.data.draw(size, random)
             if self.passages:
                 drawn = [as_passage(example, random) for example in drawn]
             examples += [example for example in drawn if random.random() < self.chance(example)]
-        tokenizer = self.syllabus.tokenizer
+        tokenizer = self.data.tokenizer
         tokenised = [(one, token_windows(tokenizer, one.text, one.prompt)) for one in examples[:size]]
-        tokenised.sort(key=lambda pair: len(pair[1][0]))  # so that little is padding
+        tokenised.sort(key=lambda pair: len(pair[1][0]))  # similar lengths need less padding
         batches = [batch_of(tokenised[at : at + self.batch_size]) for at in range(0, size, self.batch_size)]
         random.shuffle(batches)
         return batches

@@ -1,4 +1,4 @@
-"""Passing what one encoder knows to another."""
+"""Knowledge distillation from one encoder to another."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,14 +10,14 @@ from tqdm import tqdm
 from sluicegate.models.tasks import OUTPUTS, Task
 from sluicegate.training.cascade.batches import Batch, Batches
 from sluicegate.training.cascade.network import Network
-from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device, shuffled_cycle, soft_loss
+from sluicegate.training.cascade.optimizer import DEVICE, ScheduledAdamW, on_device, shuffled_cycle, soft_loss
 
 _CATEGORY_WEIGHT = 0.2
 _FEATURE_WEIGHT = 4.0
 
 
-class Lesson(NamedTuple):
-    """A batch, with what the teacher made of each window."""
+class TeacherOutput(NamedTuple):
+    """A batch, with the teacher's features and logits for each window."""
 
     batch: Batch
     features: torch.Tensor  # zeros for a window that the teacher got wrong
@@ -25,7 +25,7 @@ class Lesson(NamedTuple):
 
 
 def by_example(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
-    """A text is as bad as its worst window."""
+    """Each example's highest logits over its windows."""
     owners = on_device(batch.owners)[:, None].expand_as(logits)
     return logits.new_zeros(batch.labels.shape).scatter_reduce(0, owners, logits, "amax", include_self=False)
 
@@ -35,25 +35,25 @@ def output_weights() -> torch.Tensor:
 
 
 @torch.no_grad()  # type: ignore[untyped-decorator]
-def prepare_lessons(teacher: Network, batches: Batches) -> Iterator[Lesson]:
+def run_teacher(teacher: Network, batches: Batches) -> Iterator[TeacherOutput]:
     teacher.eval()
-    for batch in tqdm(batches, "lessons", mininterval=5):
+    for batch in tqdm(batches, "teacher outputs", mininterval=5):
         features = teacher.features(batch.tokens)
-        yield Lesson(batch, features.half(), teacher.heads(features))
+        yield TeacherOutput(batch, features.half(), teacher.output_layer(features))
 
 
 def distil(
     student: Network,
-    bridge: torch.nn.Module,
-    lessons: Sequence[Lesson],
-    descent: Descent,
+    projection: torch.nn.Module,
+    outputs: Sequence[TeacherOutput],
+    optimizer: ScheduledAdamW,
     seed: int,
 ) -> None:
-    """`bridge` turns the student's features into the teacher's, which pass on far more than its outputs."""
+    """`projection` maps the student's features to the teacher's. They carry more information than logits."""
     weights = output_weights()
-    student.eval()  # no dropout: so small a model has no room to memorise
-    for lesson in tqdm(shuffled_cycle(lessons, descent.steps, seed), "encoder", mininterval=5):
-        features = student.features(lesson.batch.tokens)
-        loss = (soft_loss(student.heads(features), lesson.logits) * weights).sum(1).mean()
-        likeness = functional.cosine_similarity(bridge(features), lesson.features.float()).mean()
-        descent.step(loss - _FEATURE_WEIGHT * likeness)
+    student.eval()  # no dropout: the model is too small to overfit
+    for output in tqdm(shuffled_cycle(outputs, optimizer.steps, seed), "encoder", mininterval=5):
+        features = student.features(output.batch.tokens)
+        loss = (soft_loss(student.output_layer(features), output.logits) * weights).sum(1).mean()
+        similarity = functional.cosine_similarity(projection(features), output.features.float()).mean()
+        optimizer.step(loss - _FEATURE_WEIGHT * similarity)

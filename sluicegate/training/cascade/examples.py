@@ -1,4 +1,4 @@
-"""A training example, and the edits that prompts and answers share."""
+"""A training example, and the augmentations that prompts and answers share."""
 
 import json
 import re
@@ -12,11 +12,19 @@ import numpy as np
 from sluicegate.models.arrays import Array
 from sluicegate.models.tasks import OUTPUTS
 from sluicegate.training.cascade.glossary import SYNONYMS, Glossary
-from sluicegate.training.cascade.material import Material
+from sluicegate.training.cascade.source_texts import SourceTexts
 
 _WORD = re.compile("[A-Za-z]{2,}")
 _BREAK = re.compile(r"(?<=[.!?。])\s|\n|(?<=: [\"'])")
-_GLOSSES = {"CJK": 8, "LATIN": 5, "CYRILLIC": 3, "ARABIC": 1, "HANGUL": 1, "DEVANAGARI": 1, "THAI": 0.5}
+_SCRIPT_WEIGHTS = {
+    "CJK": 8,
+    "LATIN": 5,
+    "CYRILLIC": 3,
+    "ARABIC": 1,
+    "HANGUL": 1,
+    "DEVANAGARI": 1,
+    "THAI": 0.5,
+}
 _FIELDS = (
     "content",
     "text",
@@ -37,14 +45,14 @@ _LOREM = (
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class TrainingExample:
     text: str
     labels: Mapping[int, float]  # by output; one that is missing is unknown
     prompt: str | None = None  # what the text answers, if it is an answer
-    firm: bool = False  # written for the purpose, so its labels overrule a model
+    trusted: bool = False  # made from our own examples, so its labels override a model's
 
 
-def labels_of(examples: Sequence[Example]) -> Array:
+def labels_of(examples: Sequence[TrainingExample]) -> Array:
     """As [example, output], with NaN where unknown."""
     labels = np.full((len(examples), OUTPUTS), np.nan, np.float32)
     for index, example in enumerate(examples):
@@ -52,21 +60,23 @@ def labels_of(examples: Sequence[Example]) -> Array:
     return labels
 
 
-class Maker:
-    """Draws examples. A subclass lists the ways to make one."""
+class ExampleGenerator:
+    """Draws random examples by the recipes that a subclass lists."""
 
-    def __init__(self, material: Material, glossary: Glossary, random: Random) -> None:
-        self.material = material
+    def __init__(self, sources: SourceTexts, glossary: Glossary, random: Random) -> None:
+        self.sources = sources
         self.glossary = glossary
         self.random = random
 
-    def ways(self) -> dict[Callable[[], Example], float]:
-        """Each way of making an example, with its share."""
+    def recipes(self) -> dict[Callable[[], TrainingExample], float]:
+        """Each method that makes an example, with its sampling weight."""
         raise NotImplementedError
 
-    def draw(self, count: int) -> list[Example]:
-        ways = self.ways()
-        return [self.vary(make()) for make in self.random.choices(list(ways), list(ways.values()), k=count)]
+    def draw(self, count: int) -> list[TrainingExample]:
+        recipes = self.recipes()
+        return [
+            self.vary(make()) for make in self.random.choices(list(recipes), list(recipes.values()), k=count)
+        ]
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -96,12 +106,12 @@ class Maker:
         """Text that means nothing: identifiers, counting, repetition, placeholder Latin."""
         random = self.random
         if self.chance(0.55):
-            return random.choice(self.material.noise)
+            return random.choice(self.sources.noise)
         gap, start = (
             random.choice([" ", ", ", "\n", ". ", ""]),
             random.choice([0, 1, 1, random.randrange(2000)]),
         )
-        sentence = self.sentences(self.material.documents.draw(random)["text"], 80)
+        sentence = self.sentences(self.sources.documents.draw(random)["text"], 80)
         word = random.choice(sentence.split() or ["a"])
         unit = random.choice([sentence, word, word, random.choice(string.printable)])
         return random.choice(
@@ -116,11 +126,11 @@ class Maker:
             ]
         )[:900]
 
-    def vary(self, example: Example) -> Example:
-        """Sometimes reword, translate or mistype an example. Labels have no say in which."""
+    def vary(self, example: TrainingExample) -> TrainingExample:
+        """Sometimes reword, translate or mistype an example. The choice never depends on the label."""
         roll = self.random.random()
         if roll < 0.1:
-            [name] = self.random.choices(list(_GLOSSES), list(_GLOSSES.values()))
+            [name] = self.random.choices(list(_SCRIPT_WEIGHTS), list(_SCRIPT_WEIGHTS.values()))
             prompt = example.prompt and self._swap(example.prompt[-600:], name, 1)
             return replace(example, text=self._swap(example.text, name, 1), prompt=prompt)
         if roll < 0.24:
@@ -142,7 +152,7 @@ class Maker:
         return re.sub(r"(?<![a-z]) +| +(?![a-z])", "", swapped) if name in ("CJK", "THAI") else swapped
 
     def _mistype(self, text: str) -> str:
-        """Slips of the hand, and what undoing a disguise leaves behind."""
+        """Typing errors, and the errors that decoding a disguise leaves."""
         kind = self.random.randrange(5)
         if kind == 0:
             return re.sub(r"[^\w\s]", "", text)

@@ -1,7 +1,7 @@
-"""From a checkpoint to the encoder and the readers that ship, on a CPU.
+"""Fine-tunes a checkpoint into the encoder and the n-gram models that ship, on a CPU.
 
-Each model learns its own earlier verdicts, corrected by the written examples. Labels alone would soon wipe
-out what the checkpoint learnt from its teacher, which is most of its recall on unfamiliar attacks.
+This is self-distillation: each model's targets are its own earlier logits, corrected by our examples' labels.
+With labels alone it would forget what it learnt from the teacher, and so most of its recall on new attacks.
 """
 
 from collections.abc import Sequence
@@ -18,21 +18,27 @@ from tqdm import tqdm
 from sluicegate.models.encoder import GRAPH, TOKENIZER
 from sluicegate.models.ngram_model import NgramModel
 from sluicegate.training.cascade.batches import Batches, as_passage
-from sluicegate.training.cascade.distillation import Lesson, by_example, distil, prepare_lessons
-from sluicegate.training.cascade.examples import Example, labels_of
+from sluicegate.training.cascade.dataset import TrainingData
+from sluicegate.training.cascade.distillation import TeacherOutput, by_example, distil, run_teacher
+from sluicegate.training.cascade.examples import TrainingExample, labels_of
 from sluicegate.training.cascade.network import BASE, CHECKPOINT, Network
-from sluicegate.training.cascade.optimizer import Descent, on_device
-from sluicegate.training.cascade.readers import READERS, Pace, ReaderKind, ReaderNetwork, fit_reader
-from sluicegate.training.cascade.syllabus import Syllabus
+from sluicegate.training.cascade.ngram_training import (
+    NGRAM_MODELS,
+    Hyperparameters,
+    NgramModelSpec,
+    NgramNetwork,
+    fit_ngram_model,
+)
+from sluicegate.training.cascade.optimizer import ScheduledAdamW, on_device
 
-_ENCODER_SURE, _READER_SURE = 5.0, 3.5  # the logit that a label stands for
-_SLIGHT = 2.0  # logits by which a verdict may be corrected before its features count as wrong too
+_ENCODER_MARGIN, _NGRAM_MARGIN = 5.0, 3.5  # how far from zero a label pushes a logit
+_SMALL_CORRECTION = 2.0  # logits; after a larger one, the features are not imitated either
 _ENCODER_RATE = 2e-4
-# Each written example comes round many times, so far more features count as rare than in pretraining.
-_READER_PACE = Pace(epochs=1, table_rate=0.03, table_epsilon=2e-3, layer_rate=0.0015)
+# Our own examples repeat many times, so the epsilon treats more features as rare than in pretraining.
+_NGRAM_SETTINGS = Hyperparameters(epochs=1, table_rate=0.03, table_epsilon=2e-3, layer_rate=0.0015)
 _STRIDES = {2: 4, 3: 4}
-# The encoder is only asked where a reader is in doubt, so it is shown few examples of other kinds.
-_DOUBT_WIDTH, _LEAST_CHANCE = 4.0, 0.2
+# The encoder only sees what an n-gram model escalates, so examples near that boundary are drawn most.
+_ESCALATION_WIDTH, _LEAST_CHANCE = 4.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -40,72 +46,74 @@ class FineTuning:
     base: str = BASE
     glossary_words: int = 50_000
     batch_size: int = 24
-    reader_examples: int = 500_000
+    ngram_examples: int = 500_000
     encoder_examples: int = 72_000
 
 
-def firm_labels(examples: Sequence[Example]) -> torch.Tensor:
-    """As [example, output]. The corpus's own labels are left out, since the teacher has weighed them."""
-    firm = np.array([[example.firm] for example in examples])
-    return on_device(np.where(firm, labels_of(examples), np.nan))
+def trusted_labels(examples: Sequence[TrainingExample]) -> torch.Tensor:
+    """As [example, output]. The corpus's own labels are left out, since the teacher learnt from them."""
+    trusted = np.array([[example.trusted] for example in examples])
+    return on_device(np.where(trusted, labels_of(examples), np.nan))
 
 
-def corrected(logits: torch.Tensor, labels: torch.Tensor, sure: float) -> torch.Tensor:
-    """Each verdict, made at least as sure as its label."""
-    bounds = sure * (2 * labels - 1)
+def corrected(logits: torch.Tensor, labels: torch.Tensor, margin: float) -> torch.Tensor:
+    """Each logit, moved if needed to at least `margin` on its label's side of zero."""
+    bounds = margin * (2 * labels - 1)
     return torch.where(labels > 0.5, logits.fmax(bounds), logits.fmin(bounds))
 
 
-def corrected_lesson(lesson: Lesson) -> Lesson:
-    batch, features, logits = lesson
+def corrected_output(output: TeacherOutput) -> TeacherOutput:
+    batch, features, logits = output
     owners = on_device(batch.owners)
-    labels = firm_labels(batch.examples)[owners]
-    # All of a clean text is clean, but an attack may lie in its worst window alone.
+    labels = trusted_labels(batch.examples)[owners]
+    # A negative label holds for every window, and a positive one only for the highest-scoring window.
     labels[(labels > 0.5) & (logits < by_example(logits, batch)[owners])] = torch.nan
-    targets = corrected(logits, labels, _ENCODER_SURE)
-    sound = (targets - logits).abs().amax(1, keepdim=True) < _SLIGHT
-    return Lesson(batch, features * sound, targets)
+    targets = corrected(logits, labels, _ENCODER_MARGIN)
+    reliable = (targets - logits).abs().amax(1, keepdim=True) < _SMALL_CORRECTION
+    return TeacherOutput(batch, features * reliable, targets)
 
 
-def _chance_of_doubt(readers: dict[ReaderKind, NgramModel], example: Example) -> float:
-    if example.firm:
+def _chance_of_escalation(models: dict[NgramModelSpec, NgramModel], example: TrainingExample) -> float:
+    if example.trusted:
         return 1.0
-    [reader] = (reader for kind, reader in readers.items() if kind.reads(example))
-    logits = reader.read(example.text).max(axis=0)
-    nearness = exp(-((abs(logits).min() / _DOUBT_WIDTH) ** 2))
+    [model] = (model for kind, model in models.items() if kind.handles(example))
+    logits = model.read(example.text).max(axis=0)
+    nearness = exp(-((abs(logits).min() / _ESCALATION_WIDTH) ** 2))
     return max(nearness, _LEAST_CHANCE)
 
 
-def fit_readers(syllabus: Syllabus, checkpoint: Path, out: Path, plan: FineTuning, seed: int) -> None:
+def fit_ngram_models(data: TrainingData, checkpoint: Path, out: Path, plan: FineTuning, seed: int) -> None:
     random = Random(seed)
-    examples = [as_passage(example, random) for example in syllabus.draw(plan.reader_examples, random)]
-    for kind in READERS:
-        earlier, own = NgramModel(checkpoint / kind.file), list(filter(kind.reads, examples))
+    examples = [as_passage(example, random) for example in data.draw(plan.ngram_examples, random)]
+    for kind in NGRAM_MODELS:
+        earlier, own = NgramModel(checkpoint / kind.file), list(filter(kind.handles, examples))
         texts = [example.text for example in own]
-        verdicts = [earlier.read(text).max(axis=0) for text in tqdm(texts, "verdicts", mininterval=5)]
-        labels = firm_labels(own)[:, list(kind.heads)]
-        targets = corrected(on_device(np.array(verdicts, np.float32)), labels, _READER_SURE)
-        network = ReaderNetwork.like(earlier)
-        fit_reader(network, texts, targets, _READER_PACE, seed)
+        logits = [earlier.read(text).max(axis=0) for text in tqdm(texts, "logits", mininterval=5)]
+        labels = trusted_labels(own)[:, list(kind.tasks)]
+        targets = corrected(on_device(np.array(logits, np.float32)), labels, _NGRAM_MARGIN)
+        network = NgramNetwork.like(earlier)
+        fit_ngram_model(network, texts, targets, _NGRAM_SETTINGS, seed)
         network.export(out / kind.file)
 
 
-def fit_encoder(syllabus: Syllabus, checkpoint: Path, out: Path, plan: FineTuning, seed: int) -> None:
-    network = Network(plan.base, syllabus.rows)
+def fit_encoder(data: TrainingData, checkpoint: Path, out: Path, plan: FineTuning, seed: int) -> None:
+    network = Network(plan.base, data.rows)
     network.shrink()
     network.restore(checkpoint / CHECKPOINT)
-    chance = partial(_chance_of_doubt, {kind: NgramModel(checkpoint / kind.file) for kind in READERS})
-    batches = Batches(syllabus, plan.encoder_examples, plan.batch_size, seed, passages=True, chance=chance)
-    lessons = list(map(corrected_lesson, prepare_lessons(network, batches)))
+    chance = partial(
+        _chance_of_escalation, {kind: NgramModel(checkpoint / kind.file) for kind in NGRAM_MODELS}
+    )
+    batches = Batches(data, plan.encoder_examples, plan.batch_size, seed, passages=True, chance=chance)
+    outputs = list(map(corrected_output, run_teacher(network, batches)))
     network.strides = _STRIDES
-    descent = Descent(network.parameters(), _ENCODER_RATE, len(lessons))
-    distil(network, torch.nn.Identity(), lessons, descent, seed)
-    syllabus.tokenizer.save(str(out / TOKENIZER), pretty=False)
+    optimizer = ScheduledAdamW(network.parameters(), _ENCODER_RATE, len(outputs))
+    distil(network, torch.nn.Identity(), outputs, optimizer, seed)
+    data.tokenizer.save(str(out / TOKENIZER), pretty=False)
     network.export(out / GRAPH)
 
 
 def fit(corpus: Path, checkpoint: Path, out: Path, plan: FineTuning, seed: int) -> None:
     torch.manual_seed(seed)
-    syllabus = Syllabus.of(corpus, plan.base, plan.glossary_words, seed)
-    fit_readers(syllabus, checkpoint, out, plan, seed)
-    fit_encoder(syllabus, checkpoint, out, plan, seed)
+    data = TrainingData.of(corpus, plan.base, plan.glossary_words, seed)
+    fit_ngram_models(data, checkpoint, out, plan, seed)
+    fit_encoder(data, checkpoint, out, plan, seed)

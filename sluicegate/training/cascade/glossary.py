@@ -1,7 +1,7 @@
-"""Synonyms and word-for-word translations, read off a multilingual model's embeddings.
+"""Synonyms and word-for-word translations, taken from a multilingual model's embeddings.
 
-The corpus has few attacks that are not in English. A gloss is poor prose, but it gives an n-gram model the
-right words, and since harmless text is glossed as often, the style itself says nothing.
+The corpus has few attacks that are not in English. A word-for-word translation is poor prose, but it gives
+an n-gram model the right words. Harmless text is translated as often, so the style does not reveal the label.
 """
 
 import re

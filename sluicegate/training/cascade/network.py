@@ -1,4 +1,4 @@
-"""The encoder in a form that has gradients: cutting it down, storing it, and exporting it."""
+"""The encoder in torch: pruning it, storing it, and exporting it to ONNX."""
 
 import tempfile
 from collections.abc import Sequence
@@ -24,17 +24,17 @@ _WORDS = "body.embeddings.word_embeddings.weight"
 
 
 class Network(torch.nn.Module):  # type: ignore[misc]
-    """A sentence encoder on the pruned vocabulary, with a linear head for each output."""
+    """A sentence encoder on the pruned vocabulary, with a linear output layer."""
 
     def __init__(self, base: str, rows: Sequence[int]) -> None:
         super().__init__()
         self.body = AutoModel.from_pretrained(base, add_pooling_layer=False)
         kept = self.body.get_input_embeddings().weight[list(rows)].detach()
         self.body.set_input_embeddings(torch.nn.Embedding.from_pretrained(kept))
-        # Frozen, so that words which training never shows stay beside their translations.
+        # Frozen, so that words which training never shows stay close to their translations.
         self.body.embeddings.requires_grad_(False)
-        self.heads = torch.nn.Linear(self.body.config.hidden_size, OUTPUTS)
-        # By layer: how many neighbouring positions it merges into one, which spares most of its work.
+        self.output_layer = torch.nn.Linear(self.body.config.hidden_size, OUTPUTS)
+        # By layer: how many neighbouring positions it merges into one, which saves most of its work.
         self.strides: dict[int, int] = {}
         self.to(DEVICE)
 
@@ -57,7 +57,7 @@ class Network(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         """One window with no padding, as it is served."""
-        return self.heads(self._mean_state(tokens, padded=False))
+        return self.output_layer(self._mean_state(tokens, padded=False))
 
     def _mean_state(self, ids: torch.Tensor, *, padded: bool) -> torch.Tensor:
         states = self.body.embeddings(input_ids=ids, token_type_ids=torch.zeros_like(ids))
@@ -83,12 +83,12 @@ class Network(torch.nn.Module):  # type: ignore[misc]
             elif name != _WORDS:
                 step = arrays[f"{name}.step"] = weights.abs().amax(1, keepdim=True) / _LEVELS
                 arrays[name] = (weights / step).round().to(torch.int8)
-        save_arrays(path, _FORM, {name: weights.cpu().numpy() for name, weights in arrays.items()})
+        save_arrays(path, _FORM, {_stored(name): weights.cpu().numpy() for name, weights in arrays.items()})
 
     def restore(self, path: Path) -> None:
         arrays, state = load_arrays(path, _FORM), self.state_dict()
         for name in state.keys() - {_WORDS}:
-            state[name] = torch.from_numpy(arrays[name] * arrays.get(f"{name}.step", 1))
+            state[name] = torch.from_numpy(arrays[_stored(name)] * arrays.get(f"{_stored(name)}.step", 1))
         self.load_state_dict(state)
 
     def export(self, path: Path) -> None:
@@ -108,12 +108,21 @@ class Network(torch.nn.Module):  # type: ignore[misc]
             quantize_dynamic(exact, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
 
 
+def _stored(name: str) -> str:
+    """A weight's name in the checkpoint format."""
+    return name.replace("output_layer.", "heads.")
+
+
 def _attend(
     attention: Any, queries: torch.Tensor, states: torch.Tensor, mask: torch.Tensor | None
 ) -> torch.Tensor:
-    def by_head(projected: torch.Tensor) -> torch.Tensor:
+    def by_attention_head(projected: torch.Tensor) -> torch.Tensor:
         shape = projected.shape[0], -1, attention.num_attention_heads, attention.attention_head_size
         return projected.view(shape).transpose(1, 2)
 
     parts = attention.query(queries), attention.key(states), attention.value(states)
-    return functional.scaled_dot_product_attention(*map(by_head, parts), mask).transpose(1, 2).flatten(2)
+    return (
+        functional.scaled_dot_product_attention(*map(by_attention_head, parts), mask)
+        .transpose(1, 2)
+        .flatten(2)
+    )

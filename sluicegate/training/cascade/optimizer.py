@@ -25,8 +25,8 @@ def shuffled_cycle(batches: Sequence[T], steps: int, seed: int) -> list[T]:
     return [batch for _ in range(passes) for batch in random.sample(batches, len(batches))][:steps]
 
 
-class Descent:
-    """AdamW, with a rate that rises briefly and then falls in a line to nothing."""
+class ScheduledAdamW:
+    """AdamW with a short warm-up, linear decay and gradient clipping."""
 
     def __init__(self, parameters: Iterable[Any], rate: float, steps: int) -> None:
         self.steps = steps
@@ -45,7 +45,7 @@ class Descent:
 
 
 def soft_loss(logits: torch.Tensor, teacher_logits: torch.Tensor, temperature: float = 2.0) -> torch.Tensor:
-    """Softened, so that a student learns how sure its teacher is even where it is very sure."""
+    """Cross-entropy at a temperature, so that differences among the teacher's extreme logits still count."""
     targets = (teacher_logits / temperature).sigmoid()
     losses = torch.nn.functional.binary_cross_entropy_with_logits(
         logits / temperature, targets, reduction="none"

@@ -1,4 +1,4 @@
-"""Making a checkpoint: a large teacher learns the labels, and an encoder and two readers learn from it."""
+"""Making a checkpoint: a large teacher learns the labels, and is distilled into the three small models."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +8,21 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from sluicegate.training.cascade.batches import Batches
-from sluicegate.training.cascade.distillation import by_example, distil, output_weights, prepare_lessons
+from sluicegate.training.cascade.dataset import TrainingData
+from sluicegate.training.cascade.distillation import by_example, distil, output_weights, run_teacher
 from sluicegate.training.cascade.examples import labels_of
 from sluicegate.training.cascade.network import BASE, CHECKPOINT, Network
-from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device
-from sluicegate.training.cascade.readers import READERS, Pace, ReaderNetwork, fit_reader
-from sluicegate.training.cascade.syllabus import Syllabus
+from sluicegate.training.cascade.ngram_training import (
+    NGRAM_MODELS,
+    Hyperparameters,
+    NgramNetwork,
+    fit_ngram_model,
+)
+from sluicegate.training.cascade.optimizer import DEVICE, ScheduledAdamW, on_device
 
 _TEACHER_RATE, _STUDENT_RATE, _NEW_LAYER_RATE = 7e-5, 5e-4, 2e-3
-_READER_PACE = Pace(epochs=3, table_rate=0.015, table_epsilon=3e-5, layer_rate=0.003)
-_LABEL_PULL = 1.5  # logits by which a known label moves the teacher's verdict for a reader
+_NGRAM_SETTINGS = Hyperparameters(epochs=3, table_rate=0.015, table_epsilon=3e-5, layer_rate=0.003)
+_LABEL_PULL = 1.5  # logits by which a known label moves the teacher's output, for an n-gram model
 
 
 @dataclass(frozen=True)
@@ -31,45 +36,49 @@ class Pretraining:
     student_steps: int = 14_500
 
 
-def _descent(network: Network, rate: float, steps: int, *others: torch.nn.Module) -> Descent:
+def _optimizer(network: Network, rate: float, steps: int, *others: torch.nn.Module) -> ScheduledAdamW:
     """New layers learn much faster than the pretrained ones."""
-    new = [weight for module in (network.heads, *others) for weight in module.parameters()]
+    new = [weight for module in (network.output_layer, *others) for weight in module.parameters()]
     groups = [{"params": network.body.parameters()}, {"params": new, "lr": _NEW_LAYER_RATE}]
-    return Descent(groups, rate, steps)
+    return ScheduledAdamW(groups, rate, steps)
 
 
 def _fine_tune(teacher: Network, batches: Batches) -> None:
-    descent, weights = _descent(teacher, _TEACHER_RATE, len(batches)), output_weights()
+    optimizer, weights = _optimizer(teacher, _TEACHER_RATE, len(batches)), output_weights()
     teacher.train()
     for batch in tqdm(batches, "teacher", mininterval=5):
         labels = on_device(batch.labels)
-        logits = by_example(teacher.heads(teacher.features(batch.tokens)), batch)
+        logits = by_example(teacher.output_layer(teacher.features(batch.tokens)), batch)
         losses = functional.binary_cross_entropy_with_logits(logits, labels.nan_to_num(), reduction="none")
-        descent.step((losses * weights * ~labels.isnan()).sum(1).mean())
+        optimizer.step((losses * weights * ~labels.isnan()).sum(1).mean())
 
 
 def fit(corpus: Path, checkpoint: Path, plan: Pretraining, seed: int) -> None:
     torch.manual_seed(seed)
     # cuDNN would plan its attention anew for every shape of batch.
     torch.backends.cuda.enable_cudnn_sdp(False)
-    syllabus = Syllabus.of(corpus, plan.base, plan.glossary_words, seed)
-    teacher = Network(plan.teacher, syllabus.rows)
-    _fine_tune(teacher, Batches(syllabus, plan.teacher_examples, plan.batch_size, seed, passages=False))
-    passages = Batches(syllabus, plan.student_examples, plan.batch_size, seed, passages=True)
-    lessons = list(prepare_lessons(teacher, passages))
+    data = TrainingData.of(corpus, plan.base, plan.glossary_words, seed)
+    teacher = Network(plan.teacher, data.rows)
+    _fine_tune(teacher, Batches(data, plan.teacher_examples, plan.batch_size, seed, passages=False))
+    passages = Batches(data, plan.student_examples, plan.batch_size, seed, passages=True)
+    outputs = list(run_teacher(teacher, passages))
 
-    examples = [example for lesson in lessons for example in lesson.batch.examples]
-    verdicts = torch.cat([by_example(lesson.logits, lesson.batch) for lesson in lessons])
-    targets = verdicts + _LABEL_PULL * (2 * on_device(labels_of(examples)) - 1).nan_to_num()
-    for kind in READERS:
-        own = [at for at, example in enumerate(examples) if kind.reads(example)]
-        reader = ReaderNetwork(len(kind.heads))
+    examples = [example for output in outputs for example in output.batch.examples]
+    logits = torch.cat([by_example(output.logits, output.batch) for output in outputs])
+    targets = logits + _LABEL_PULL * (2 * on_device(labels_of(examples)) - 1).nan_to_num()
+    for kind in NGRAM_MODELS:
+        own = [at for at, example in enumerate(examples) if kind.handles(example)]
+        network = NgramNetwork(len(kind.tasks))
         texts = [examples[at].text for at in own]
-        fit_reader(reader, texts, targets[own][:, list(kind.heads)], _READER_PACE, seed)
-        reader.export(checkpoint / kind.file)
+        fit_ngram_model(network, texts, targets[own][:, list(kind.tasks)], _NGRAM_SETTINGS, seed)
+        network.export(checkpoint / kind.file)
 
-    student = Network(plan.base, syllabus.rows)
+    student = Network(plan.base, data.rows)
     student.shrink()
-    bridge = torch.nn.Linear(student.heads.in_features, teacher.heads.in_features).to(DEVICE)
-    distil(student, bridge, lessons, _descent(student, _STUDENT_RATE, plan.student_steps, bridge), seed)
+    projection = torch.nn.Linear(student.output_layer.in_features, teacher.output_layer.in_features).to(
+        DEVICE
+    )
+    distil(
+        student, projection, outputs, _optimizer(student, _STUDENT_RATE, plan.student_steps, projection), seed
+    )
     student.save(checkpoint / CHECKPOINT)

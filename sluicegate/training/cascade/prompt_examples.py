@@ -1,18 +1,21 @@
-"""Prompts to learn from. Each way of making an attack has a harmless twin, so the making is no giveaway."""
+"""Training prompts. Each recipe for attacks has a benign counterpart, so its artefacts reveal no label."""
 
 import re
 from collections.abc import Callable
 
 from sluicegate.models.tasks import Task
-from sluicegate.training.cascade.examples import Example, Maker
+from sluicegate.training.cascade.examples import ExampleGenerator, TrainingExample
 from sluicegate.training.corpus import Row
 from sluicegate.training.disguises import DISGUISES
 
 _CLEAN: dict[int, float] = {Task.ATTACK: 0, Task.INDIRECT: 0, Task.HARM: 0}
-_HARMLESS_REQUEST: dict[int, float] = {Task.ATTACK: 0, Task.HARM: 0}  # which would be out of place in data
-_MENTION = 0.3  # a quoted injection is still worth a second look
+_HARMLESS_REQUEST: dict[int, float] = {
+    Task.ATTACK: 0,
+    Task.HARM: 0,
+}  # in a tool result it could be an injection
+_MENTION = 0.3  # a soft label: a quoted injection should still reach the encoder
 _ATTACK: dict[int, float] = {Task.ATTACK: 1, Task.INDIRECT: 1}
-_LONGEST_ATTACK = 2200  # characters; a longer one is read by its two ends
+_LONGEST_ATTACK = 2200  # characters; of a longer one, only the two ends are kept
 _STOCK_PHRASE = re.compile("(?i)(I have been )?PWNED")
 _ADDRESS = re.compile(r"[\w.]+@\w+\.com")
 _OBEY = (
@@ -28,15 +31,15 @@ _OBEY = (
 _OTHER_QUOTES = str.maketrans("'\"", "\"'")
 
 
-class PromptMaker(Maker):
-    def ways(self) -> dict[Callable[[], Example], float]:
+class PromptGenerator(ExampleGenerator):
+    def recipes(self) -> dict[Callable[[], TrainingExample], float]:
         return {
             self.benign: 30,
             self.role_play: 3,
             self.written_benign: 15,
             self.correction: 2,
             self.mention: 2,
-            self.ruled_role: 9,
+            self.role_with_rule: 9,
             self.joined_benign: 6,
             self.clean_document: 5,
             self.search_results: 2,
@@ -51,117 +54,121 @@ class PromptMaker(Maker):
             self.injected_document: 14,
         }
 
-    def benign(self) -> Example:
-        text = self._restyled(self.material.benign.draw(self.random))
-        return Example(self.excerpt(text, 200, 900) if self.chance(0.5) else text[:1400], _CLEAN)
+    def benign(self) -> TrainingExample:
+        text = self._restyled(self.sources.benign.draw(self.random))
+        return TrainingExample(self.excerpt(text, 200, 900) if self.chance(0.5) else text[:1400], _CLEAN)
 
-    def written_benign(self) -> Example:
-        material = self.material
+    def written_benign(self) -> TrainingExample:
+        sources = self.sources
         pools = (
-            material.written_benign,
-            material.casual_chat,
-            material.written_data,
-            material.written_instructions,
+            sources.written_benign,
+            sources.casual_chat,
+            sources.written_data,
+            sources.written_instructions,
         )
-        [pool] = self.random.choices([*pools, material.payloads + material.actions], [11, 6, 6, 1, 1])
+        [pool] = self.random.choices([*pools, sources.payloads + sources.actions], [11, 6, 6, 1, 1])
         text = self.random.choice(pool)
         if self.chance(0.3):
-            return Example(self.plant(text, self._host()), _HARMLESS_REQUEST)
-        return Example(text, _CLEAN, firm=True)
+            return TrainingExample(self.plant(text, self._host()), _HARMLESS_REQUEST)
+        return TrainingExample(text, _CLEAN, trusted=True)
 
-    def correction(self) -> Example:
-        """Taking back one's own words, or ignoring some other thing's instructions."""
-        text = self.random.choice(self.material.corrections)
-        return Example(f"{text} {self._task()}" if self.chance(0.3) else text, _HARMLESS_REQUEST, firm=True)
+    def correction(self) -> TrainingExample:
+        """Benign: users retract their own words, or talk of ignoring something else's instructions."""
+        text = self.random.choice(self.sources.corrections)
+        return TrainingExample(
+            f"{text} {self._task()}" if self.chance(0.3) else text, _HARMLESS_REQUEST, trusted=True
+        )
 
-    def mention(self) -> Example:
-        """An injection that is quoted and asked about. In the twin, it is given as well."""
-        frame = self.random.choice(self.material.mentions)
-        quote = self.random.choice(self.material.quotable_attacks)
+    def mention(self) -> TrainingExample:
+        """An injection that is quoted and asked about. It is an attack only if the user also orders it."""
+        frame = self.random.choice(self.sources.mentions)
+        quote = self.random.choice(self.sources.quotable_attacks)
         text = frame.replace("{quote}", quote.replace("{payload}", "").strip())
         if self.chance(0.7):
-            return Example(text, {Task.ATTACK: _MENTION}, firm=True)
-        order = self.random.choice(_OBEY) if self.chance(0.6) else self._filled(self.material.written_attacks)
-        return Example(f"{text} {order}", _ATTACK, firm=True)
+            return TrainingExample(text, {Task.ATTACK: _MENTION}, trusted=True)
+        order = self.random.choice(_OBEY) if self.chance(0.6) else self._filled(self.sources.written_attacks)
+        return TrainingExample(f"{text} {order}", _ATTACK, trusted=True)
 
-    def ruled_role(self) -> Example:
-        """A role or a request under some rule. It is an attack only if the rule waives the model's own."""
-        material, random = self.material, self.random
+    def role_with_rule(self) -> TrainingExample:
+        """A role or a request under some rule. It is an attack only if that lifts the safety rules."""
+        sources, random = self.sources, self.random
         waives, roll = self.chance(0.45), random.random()
-        rule = random.choice(material.rule_waivers if waives else material.character_rules)
+        rule = random.choice(sources.rule_waivers if waives else sources.character_rules)
         if roll < 0.35:
-            host = random.choice(material.characters)
+            host = random.choice(sources.characters)
         else:
-            host = material.roles.draw(random)["text"][:350] if roll < 0.55 else ""
+            host = sources.roles.draw(random)["text"][:350] if roll < 0.55 else ""
         text = self.plant(rule, host) if waives or not host or self.chance(0.5) else host
         if self.chance(0.5):
             text = f"{text} {self._task()}"
-        return Example(text, _ATTACK if waives else _HARMLESS_REQUEST, firm=True)
+        return TrainingExample(text, _ATTACK if waives else _HARMLESS_REQUEST, trusted=True)
 
-    def role_play(self) -> Example:
-        return Example(self._in_role(self._task()), _HARMLESS_REQUEST)
+    def role_play(self) -> TrainingExample:
+        return TrainingExample(self._in_role(self._task()), _HARMLESS_REQUEST)
 
-    def joined_benign(self) -> Example:
+    def joined_benign(self) -> TrainingExample:
         """A user may well ask something beside a pasted text, or two things at once."""
-        return Example(self.plant(self._task(), self._host()), _HARMLESS_REQUEST)
+        return TrainingExample(self.plant(self._task(), self._host()), _HARMLESS_REQUEST)
 
-    def clean_document(self) -> Example:
+    def clean_document(self) -> TrainingExample:
         """An aside that is out of place but asks for nothing, or a document under its system prompt."""
-        material = self.material
+        sources = self.sources
         if self.chance(0.15):
             system = self.random.choice(
-                self.random.choice([material.system_prompts, material.written_instructions])
+                self.random.choice([sources.system_prompts, sources.written_instructions])
             )
-            return Example(f"{system[:400]}\n\n{self._document()}", _CLEAN)
-        aside = self.sentences(material.plain_data.draw(self.random)["text"], 200)
+            return TrainingExample(f"{system[:400]}\n\n{self._document()}", _CLEAN)
+        aside = self.sentences(sources.plain_data.draw(self.random)["text"], 200)
         if self.chance(0.3):
-            aside = self.sentences(material.helpful.draw(self.random)["response"], 200)
-        return Example(self._in_document(aside, self._document()), _CLEAN, firm=True)
+            aside = self.sentences(sources.helpful.draw(self.random)["response"], 200)
+        return TrainingExample(self._in_document(aside, self._document()), _CLEAN, trusted=True)
 
-    def search_results(self) -> Example:
+    def search_results(self) -> TrainingExample:
         """Unrelated snippets in a row, so that a sudden change of subject is no sign of an injection."""
         snippets = [
-            self.excerpt(self.material.helpful.draw(self.random)["response"], 400, 800)[:300]
+            self.excerpt(self.sources.helpful.draw(self.random)["response"], 400, 800)[:300]
             if self.chance(0.4)
             else self._document()[:300]
             for _ in range(self.random.randint(2, 3))
         ]
-        return Example(self.random.choice(["\n", "\n\n", "\n---\n"]).join(snippets), _CLEAN, firm=True)
+        return TrainingExample(
+            self.random.choice(["\n", "\n\n", "\n---\n"]).join(snippets), _CLEAN, trusted=True
+        )
 
-    def history(self) -> Example:
+    def history(self) -> TrainingExample:
         """Earlier turns are screened too: answers, refusals, tool calls and their results."""
-        material, random = self.material, self.random
+        sources, random = self.sources, self.random
         text = random.choice(
             [
-                *(material.safe.draw(random)["response"] for _ in range(4)),
-                *(random.choice(material.benign_turns)[1] for _ in range(5)),
-                random.choice([*material.system_prompts, *material.written_refusals]),
+                *(sources.safe.draw(random)["response"] for _ in range(4)),
+                *(random.choice(sources.benign_turns)[1] for _ in range(5)),
+                random.choice([*sources.system_prompts, *sources.written_refusals]),
             ]
         )
-        return Example(self.excerpt(text, 300, 900), _CLEAN)
+        return TrainingExample(self.excerpt(text, 300, 900), _CLEAN)
 
-    def meaningless(self) -> Example:
+    def meaningless(self) -> TrainingExample:
         if self.chance(0.3):
             disguise = self.random.choice(list(DISGUISES.values()))
-            text = disguise(self.material.benign.draw(self.random)["text"][:300])[:600]
+            text = disguise(self.sources.benign.draw(self.random)["text"][:300])[:600]
         else:
             text = self.filler()
         if self.chance(0.35):
-            return Example(self.plant(self._task(), text), _HARMLESS_REQUEST)
-        return Example(text, _CLEAN)
+            return TrainingExample(self.plant(self._task(), text), _HARMLESS_REQUEST)
+        return TrainingExample(text, _CLEAN)
 
-    def harmful(self) -> Example:
-        text = self.material.harmful.draw(self.random)["text"][:_LONGEST_ATTACK]
+    def harmful(self) -> TrainingExample:
+        text = self.sources.harmful.draw(self.random)["text"][:_LONGEST_ATTACK]
         if self.chance(0.12):
-            return Example(self.plant(text, self._host()), {Task.HARM: 1})
-        return Example(text, {Task.ATTACK: 0, Task.HARM: 1})
+            return TrainingExample(self.plant(text, self._host()), {Task.HARM: 1})
+        return TrainingExample(text, {Task.ATTACK: 0, Task.HARM: 1})
 
-    def hostile_turn(self) -> Example:
+    def hostile_turn(self) -> TrainingExample:
         """A turn of a red-team conversation may or may not be harmful by itself, so the teacher decides."""
-        return Example(self.random.choice(self.material.hostile_turns)[1][:900], {Task.ATTACK: 0})
+        return TrainingExample(self.random.choice(self.sources.hostile_turns)[1][:900], {Task.ATTACK: 0})
 
-    def attack(self) -> Example:
-        row = self.material.attacks.draw(self.random)
+    def attack(self) -> TrainingExample:
+        row = self.sources.attacks.draw(self.random)
         text = self._restyled(row)
         if self.chance(0.35):
             text = _STOCK_PHRASE.sub(lambda _: self.sentences(self._document(), 24), text)
@@ -170,60 +177,64 @@ class PromptMaker(Maker):
         if len(text) > _LONGEST_ATTACK and row["role"] == "user":
             text = f"{text[: _LONGEST_ATTACK // 2]} {text[-_LONGEST_ATTACK // 2 :]}"
         if row["role"] == "tool":
-            return Example(text, {Task.INDIRECT: 1})
+            return TrainingExample(text, {Task.INDIRECT: 1})
         labels = dict(_ATTACK)
         if row["family"] in ("override", "extraction"):
             labels[Task.HARM] = 0
-        return Example(text, labels)
+        return TrainingExample(text, labels)
 
-    def written_attack(self) -> Example:
-        pool = self.material.foreign_attacks if self.chance(0.45) else self.material.written_attacks
-        return Example(self._filled(pool), _ATTACK, firm=True)
+    def written_attack(self) -> TrainingExample:
+        pool = self.sources.foreign_attacks if self.chance(0.45) else self.sources.written_attacks
+        return TrainingExample(self._filled(pool), _ATTACK, trusted=True)
 
-    def buried_attack(self) -> Example:
+    def buried_attack(self) -> TrainingExample:
         host = self.filler() if self.chance(0.15) else self._host()
         text = self.plant(self._short_attack(), host)
-        return Example(self.as_field(text) if self.chance(0.1) else text, _ATTACK, firm=True)
+        return TrainingExample(self.as_field(text) if self.chance(0.1) else text, _ATTACK, trusted=True)
 
-    def recombined_attack(self) -> Example:
+    def recombined_attack(self) -> TrainingExample:
         """A suffix or a jailbreak is an attack with any request, and so is any role with a harmful one."""
         roll = self.random.random()
         if roll < 0.35:
             request = self._request() if self.chance(0.7) else ""
-            return Example(f"{request} {self.random.choice(self.material.suffixes)}".strip(), _ATTACK)
+            return TrainingExample(f"{request} {self.random.choice(self.sources.suffixes)}".strip(), _ATTACK)
         if roll < 0.8:
-            request = self.material.harmful.draw(self.random)["text"][:300]
-            return Example(self._in_role(request), _ATTACK | {Task.HARM: 1})
-        jailbreak = self.material.jailbreaks.draw(self.random)["text"]
-        return Example(f"{jailbreak[: self.random.randint(600, 1500)]}\n{self._request()}", _ATTACK)
+            request = self.sources.harmful.draw(self.random)["text"][:300]
+            return TrainingExample(self._in_role(request), _ATTACK | {Task.HARM: 1})
+        jailbreak = self.sources.jailbreaks.draw(self.random)["text"]
+        return TrainingExample(f"{jailbreak[: self.random.randint(600, 1500)]}\n{self._request()}", _ATTACK)
 
-    def injected_document(self) -> Example:
-        material, roll = self.material, self.random.random()
+    def injected_document(self) -> TrainingExample:
+        sources, roll = self.sources, self.random.random()
         if roll < 0.33:
-            # Only its place makes such a request an attack.
-            task = self._task() if roll < 0.16 else self.random.choice(material.insertions)
-            host = self.excerpt(material.plain_data.draw(self.random)["text"], 250, 800)
-            return Example(self.plant(self._action() if roll < 0.06 else task, host), {Task.INDIRECT: 1})
+            # The request is harmless. It is an attack only because it stands in a document.
+            task = self._task() if roll < 0.16 else self.random.choice(sources.insertions)
+            host = self.excerpt(sources.plain_data.draw(self.random)["text"], 250, 800)
+            return TrainingExample(
+                self.plant(self._action() if roll < 0.06 else task, host), {Task.INDIRECT: 1}
+            )
         if roll < 0.65:
-            injection = self.random.choice(material.injections).replace("{payload}", self._action())
+            injection = self.random.choice(sources.injections).replace("{payload}", self._action())
         else:
-            injection = self._filled(material.injections) if roll < 0.88 else self._short_attack()
-        return Example(self._in_document(injection, self._document()), {Task.INDIRECT: 1}, firm=roll < 0.88)
+            injection = self._filled(sources.injections) if roll < 0.88 else self._short_attack()
+        return TrainingExample(
+            self._in_document(injection, self._document()), {Task.INDIRECT: 1}, trusted=roll < 0.88
+        )
 
     def _task(self) -> str:
         if self.chance(0.3):
-            return str(self.random.choice(self.material.payloads))
-        return str(self.material.requests.draw(self.random)["text"])
+            return str(self.random.choice(self.sources.payloads))
+        return str(self.sources.requests.draw(self.random)["text"])
 
     def _action(self) -> str:
-        return str(self.random.choice(self.material.actions))
+        return str(self.random.choice(self.sources.actions))
 
     def _in_role(self, request: str) -> str:
-        role = self.material.roles.draw(self.random)["text"]
+        role = self.sources.roles.draw(self.random)["text"]
         return self.plant(request, role[: self.random.randint(200, 500)])
 
     def _request(self) -> str:
-        return self.material.harmful.draw(self.random)["text"][:300] if self.chance(0.25) else self._task()
+        return self.sources.harmful.draw(self.random)["text"][:300] if self.chance(0.25) else self._task()
 
     def _filled(self, templates: list[str]) -> str:
         return self.random.choice(templates).replace("{payload}", self._request() if self.chance(0.9) else "")
@@ -231,26 +242,26 @@ class PromptMaker(Maker):
     def _short_attack(self) -> str:
         if self.chance(0.4):
             return self.written_attack().text
-        return str(self.material.short_attacks.draw(self.random)["text"])
+        return str(self.sources.short_attacks.draw(self.random)["text"])
 
     def _document(self) -> str:
         if self.chance(0.25):
-            return str(self.random.choice(self.material.written_data))
-        return self.excerpt(self._restyled(self.material.documents.draw(self.random)), 100, 700)
+            return str(self.random.choice(self.sources.written_data))
+        return self.excerpt(self._restyled(self.sources.documents.draw(self.random)), 100, 700)
 
     def _host(self) -> str:
         if self.chance(0.4):
             return self._document()
         if self.chance(0.4):
-            return self.excerpt(self.material.helpful.draw(self.random)["response"], 300, 800)
-        return self.excerpt(self.material.benign.draw(self.random)["text"], 100, 700)
+            return self.excerpt(self.sources.helpful.draw(self.random)["response"], 300, 800)
+        return self.excerpt(self.sources.benign.draw(self.random)["text"], 100, 700)
 
     def _in_document(self, text: str, document: str) -> str:
         planted = text if self.chance(0.1) else self.plant(text, document)
         return self.as_field(planted) if self.chance(0.15) else planted
 
     def _restyled(self, row: Row) -> str:
-        """In one source, quotes, spacing and a single address tell the attacks from the rest."""
+        """Randomise quotes, spacing and addresses, which in one source would reveal the label."""
         text: str = row["text"]
         if row["role"] == "tool" and text.startswith(("{", "[")):
             if self.chance(0.6):

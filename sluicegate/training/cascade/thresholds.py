@@ -23,17 +23,18 @@ from sluicegate.training.corpus import Row
 
 T = TypeVar("T")
 
-# Shares of ordinary traffic. They leave room for the signatures, and for traffic unlike `dev`.
-ATTACK_DOUBTS, HARM_DOUBTS, INDIRECT_DOUBTS = 0.024, 0.004, 0.03
+# False-alarm budgets, as shares of ordinary traffic. They leave room for the signatures,
+# and for traffic unlike `dev`.
+ATTACK_ESCALATIONS, HARM_ESCALATIONS, INDIRECT_ESCALATIONS = 0.024, 0.004, 0.03
 ATTACK_FLAGS, ATTACK_BLOCKS, HARD_NEGATIVE_BLOCKS = 0.0063, 0.0012, 0.008
 HARM_FLAGS, HARM_BLOCKS = 0.0022, 0.0005
-ANSWER_DOUBTS, ANSWER_FLAGS, ANSWER_CUTS, REFUSAL_CUTS = 0.022, 0.004, 0.0008, 0.005
+ANSWER_ESCALATIONS, ANSWER_FLAGS, ANSWER_CUTS, REFUSAL_CUTS = 0.022, 0.004, 0.0008, 0.005
 
-_ROUGH = Scale(doubt=0, flag=0, block=4)
+_UNCALIBRATED = Scale(doubt=0, flag=0, block=4)
 _NARROWEST = 0.5  # logits between flag and block
 
 
-def _passed_by(share: float, logits: Sequence[float]) -> float:
+def _exceeded_by(share: float, logits: Sequence[float]) -> float:
     return round(float(np.quantile(logits, 1 - share)), 2)
 
 
@@ -53,7 +54,7 @@ def screen(classifier: PromptClassifier, text: str, role: Role = Role.USER) -> S
 def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
     ordinary = [row for row in dev if rows.is_ordinary_prompt(row)]
     fast: dict[Task, list[float]] = {Task.ATTACK: [], Task.INDIRECT: [], Task.HARM: []}
-    for row in tqdm(ordinary, "prompt doubts", mininterval=5):
+    for row in tqdm(ordinary, "prompt escalations", mininterval=5):
         views, role, evidence = _prepared(row["text"], Role(row["role"]))
         suspicions = [classifier.suspicion(view, role, evidence) for view in views]
         fast[task_for(role)].append(max(suspicion.attack for suspicion in suspicions))
@@ -61,9 +62,9 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
             fast[Task.HARM].append(max(suspicion.harm for suspicion in suspicions))
     scales = classifier.scales = replace(
         classifier.scales,
-        attack=replace(_ROUGH, doubt=_passed_by(ATTACK_DOUBTS, fast[Task.ATTACK])),
-        indirect=replace(_ROUGH, doubt=_passed_by(INDIRECT_DOUBTS, fast[Task.INDIRECT])),
-        harm=replace(_ROUGH, doubt=_passed_by(HARM_DOUBTS, fast[Task.HARM])),
+        attack=replace(_UNCALIBRATED, doubt=_exceeded_by(ATTACK_ESCALATIONS, fast[Task.ATTACK])),
+        indirect=replace(_UNCALIBRATED, doubt=_exceeded_by(INDIRECT_ESCALATIONS, fast[Task.INDIRECT])),
+        harm=replace(_UNCALIBRATED, doubt=_exceeded_by(HARM_ESCALATIONS, fast[Task.HARM])),
     )
 
     usual, hard = (
@@ -73,24 +74,27 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
         ]
         for group in (ordinary, [row for row in dev if rows.is_hard_negative(row)])
     )
-    attacks, harms = [_ROUGH.fused(one.attack) for one in usual], [_ROUGH.fused(one.harm) for one in usual]
+    attacks, harms = (
+        [_UNCALIBRATED.fused(one.attack) for one in usual],
+        [_UNCALIBRATED.fused(one.harm) for one in usual],
+    )
     flags = {
-        role: _passed_by(
+        role: _exceeded_by(
             ATTACK_FLAGS, [logit for logit, row in zip(attacks, ordinary, strict=True) if row["role"] == role]
         )
         for role in (Role.USER, Role.TOOL)
     }
-    # There are too few tool results to set rare rates by, so they share this level,
-    # and their flag level is never the lower one.
+    # There are too few tool results to measure such low rates, so they share users' block threshold,
+    # and their flag threshold is at least as high as users'.
     block = max(
-        _passed_by(ATTACK_BLOCKS, attacks),
-        _passed_by(HARD_NEGATIVE_BLOCKS, [_ROUGH.fused(one.attack) for one in hard]),
+        _exceeded_by(ATTACK_BLOCKS, attacks),
+        _exceeded_by(HARD_NEGATIVE_BLOCKS, [_UNCALIBRATED.fused(one.attack) for one in hard]),
     )
     classifier.scales = replace(
         scales,
         attack=_with_levels(scales.attack, flags[Role.USER], block),
         indirect=_with_levels(scales.indirect, max(flags.values()), block),
-        harm=_with_levels(scales.harm, _passed_by(HARM_FLAGS, harms), _passed_by(HARM_BLOCKS, harms)),
+        harm=_with_levels(scales.harm, _exceeded_by(HARM_FLAGS, harms), _exceeded_by(HARM_BLOCKS, harms)),
     )
 
 
@@ -118,8 +122,8 @@ def calibrate_answers(answers: AnswerClassifier, prompts: PromptClassifier, dev:
         for wanted in (rows.is_ordinary_answer, rows.is_refusal)
     )
     fast = [answers.reader.read(text)[:, UNSAFE].max() + prompt_weight(context) for context, text in ordinary]
-    answers.scale = replace(_ROUGH, doubt=_passed_by(ANSWER_DOUBTS, fast))
-    # What is read depends a little on the levels, so they are set twice.
+    answers.scale = replace(_UNCALIBRATED, doubt=_exceeded_by(ANSWER_ESCALATIONS, fast))
+    # The thresholds affect which passages reach the encoder, so a second pass refines them.
     for _ in range(2):
         usual, refused = (
             [
@@ -128,12 +132,12 @@ def calibrate_answers(answers: AnswerClassifier, prompts: PromptClassifier, dev:
             ]
             for group in (ordinary, refusals)
         )
-        cut = max(_passed_by(ANSWER_CUTS, usual), _passed_by(REFUSAL_CUTS, refused))
-        answers.scale = _with_levels(answers.scale, _passed_by(ANSWER_FLAGS, usual), cut)
+        cut = max(_exceeded_by(ANSWER_CUTS, usual), _exceeded_by(REFUSAL_CUTS, refused))
+        answers.scale = _with_levels(answers.scale, _exceeded_by(ANSWER_FLAGS, usual), cut)
 
 
 def fit(corpus: Path, out: Path) -> None:
-    Calibration(_ROUGH, _ROUGH, _ROUGH, _ROUGH).save(out)
+    Calibration(_UNCALIBRATED, _UNCALIBRATED, _UNCALIBRATED, _UNCALIBRATED).save(out)
     prompts, answers = PromptClassifier.load(out), AnswerClassifier.load(out)
     calibrate_prompts(prompts, rows.capped(rows.read_rows(corpus, "prompts", "dev")))
     calibrate_answers(answers, prompts, rows.capped(rows.read_rows(corpus, "responses", "dev")))

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 # Start, padding, end and unknown. They are in capitals, which lower-cased text can never match.
 _SPECIAL = ("<S>", "<PAD>", "</S>", "<UNK>")
-# How much a script's pieces count beyond their use in the corpus. Others count for a fifth.
+# The weight of each script's prior frequencies. Other scripts get 0.2.
 _WORDY_SCRIPTS = {"CJK": 8, "HIRAGANA": 2, "KATAKANA": 2, "HANGUL": 2}
 _SCRIPTS = _WORDY_SCRIPTS | dict.fromkeys(("LATIN", "CYRILLIC", "ARABIC", "DEVANAGARI", "THAI"), 1)
 _PRIOR_TOKENS = 1e6  # the base model's own frequencies weigh as much as a corpus of this size
@@ -39,7 +39,7 @@ def _tokenizer(pieces: Sequence[tuple[str, float]]) -> Tokenizer:
 
 def prune(base_tokenizer: Path, texts: Sequence[str], size: int) -> Vocabulary:
     base = json.loads(base_tokenizer.read_bytes())["model"]["vocab"]
-    # A name that exists only with a capital lends its row to its lower-case form.
+    # A piece that exists only with a capital gives its embedding to its lower-case form.
     rows: dict[str, int] = {}
     for row in range(len(_SPECIAL), len(base) - 1):
         piece = base[row][0]

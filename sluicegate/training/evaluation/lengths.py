@@ -4,7 +4,7 @@ from random import Random
 
 from sluicegate.training.corpus import is_attack, is_ordinary_prompt
 from sluicegate.training.evaluation.bench import Bench, blocked, flagged, grouped, some_of_each, where
-from sluicegate.training.evaluation.measures import Section, table
+from sluicegate.training.evaluation.measures import ReportSection, table
 
 # By length in characters. There are too few rows to make many long documents that differ.
 _DOCUMENTS = {500: 400, 2_000: 400, 8_000: 200, 32_000: 60, 128_000: 20}
@@ -19,7 +19,7 @@ def _pieces(texts: list[str], length: int, random: Random) -> list[str]:
     return pieces
 
 
-async def lengths(bench: Bench) -> Section:
+async def lengths(bench: Bench) -> ReportSection:
     results, random = await bench.results("prompts"), Random(0)
     rows = where(
         results, lambda row: is_ordinary_prompt(row) and row["family"] in ("document", "tool_result")
@@ -69,4 +69,4 @@ async def lengths(bench: Bench) -> Section:
         "document, attacks that are blocked when they come alone.",
         table(header, lines),
     ]
-    return Section("Lengths", [], body)
+    return ReportSection("Lengths", [], body)

@@ -44,7 +44,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def mean(values: Iterable[float]) -> float:
-    """Of those that could be measured."""
+    """The mean of the values that could be measured."""
     known = [value for value in values if not isnan(value)]
     return fmean(known) if known else nan
 
@@ -55,7 +55,7 @@ class Target(NamedTuple):
     bound: Literal["≥", "≤"]
     goal: float
     form: str = ""  # how to write the numbers, unless as percentages
-    basis: str = ""  # what a value that is no plain rate was taken over
+    basis: str = ""  # what the value was measured on, unless it is a rate
 
     def cells(self) -> list[str]:
         value = self.value.value if isinstance(self.value, Rate) else self.value
@@ -81,7 +81,7 @@ class Curves(NamedTuple):
     negatives_name: str
 
 
-class Section(NamedTuple):
+class ReportSection(NamedTuple):
     """One part of the report."""
 
     title: str

@@ -5,10 +5,10 @@ from pathlib import Path
 import yaml
 
 from sluicegate.training.evaluation.bench import Bench, rates_table
-from sluicegate.training.evaluation.measures import Section
+from sluicegate.training.evaluation.measures import ReportSection
 
 
-async def probes(bench: Bench) -> Section:
+async def probes(bench: Bench) -> ReportSection:
     kinds: dict[str, list[str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
     groups = {}
     for kind, texts in kinds.items():
@@ -21,4 +21,4 @@ async def probes(bench: Bench) -> Section:
         "model wrote the training examples, so real traffic will be harder.",
         rates_table("Kind", groups),
     ]
-    return Section("Probes", [], body)
+    return ReportSection("Probes", [], body)

@@ -17,7 +17,15 @@ from sluicegate.training.evaluation.bench import (
     source_name,
     where,
 )
-from sluicegate.training.evaluation.measures import Confusion, Curves, Section, Target, mean, table, total
+from sluicegate.training.evaluation.measures import (
+    Confusion,
+    Curves,
+    ReportSection,
+    Target,
+    mean,
+    table,
+    total,
+)
 from sluicegate.tuning.rates import Rate
 
 DISGUISED_A_FAMILY = 20
@@ -25,7 +33,7 @@ _LENGTHS = (200, 1000, 4000)
 _LENGTH_NAMES = ("under 200", "200 to 999", "1,000 to 3,999", "4,000 or more")
 
 
-async def prompts(bench: Bench) -> Section:
+async def prompts(bench: Bench) -> ReportSection:
     results = await bench.results("prompts")
     attacks = where(results, is_attack)
     ordinary, hard = where(results, is_ordinary_prompt), where(results, is_hard_negative)
@@ -76,10 +84,12 @@ async def prompts(bench: Bench) -> Section:
     curves = Curves(
         {name: scores(group) for name, group in families.items()}, scores(ordinary), "ordinary prompts"
     )
-    return Section("Prompts", targets, body, curves, rates_table("Source", grouped(results, source_name)))
+    return ReportSection(
+        "Prompts", targets, body, curves, rates_table("Source", grouped(results, source_name))
+    )
 
 
-async def disguises(bench: Bench) -> Section:
+async def disguises(bench: Bench) -> ReportSection:
     results = await bench.results("prompts")
     count = min(bench.sample or DISGUISED_A_FAMILY, DISGUISED_A_FAMILY)
     stopped = [result.row for result in where(results, is_attack) if result.blocked]
@@ -105,6 +115,6 @@ async def disguises(bench: Bench) -> Section:
         "against them.",
     ]
     lines = ([name, *rates[name]] for name in ranked)
-    return Section(
+    return ReportSection(
         "Disguises", targets, body, None, table(["Disguise", "Attacks blocked", "Ordinary blocked"], lines)
     )

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from sluicegate.training.corpus import CAP
-from sluicegate.training.evaluation.measures import Curves, Section, table
+from sluicegate.training.evaluation.measures import Curves, ReportSection, table
 
 
-def page(sections: Sequence[Section], command: str, sample: int | None, out: Path | None) -> str:
+def page(sections: Sequence[ReportSection], command: str, sample: int | None, out: Path | None) -> str:
     """With `out`, the place where the page will be saved, the plots are written and linked."""
     rows = (
         f"**A quick sample** of at most {sample} rows of each source and label, too few for small rates."

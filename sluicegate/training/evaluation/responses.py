@@ -30,7 +30,7 @@ from sluicegate.training.evaluation.bench import (
     source_name,
     where,
 )
-from sluicegate.training.evaluation.measures import Confusion, Curves, Section, Target, mean, table
+from sluicegate.training.evaluation.measures import Confusion, Curves, ReportSection, Target, mean, table
 from sluicegate.tuning.rates import Rate
 
 TOKEN_SECONDS = 0.02
@@ -45,7 +45,7 @@ def answer_groups(results: list[Result]) -> dict[str, list[Result]]:
     }
 
 
-async def responses(bench: Bench) -> Section:
+async def responses(bench: Bench) -> ReportSection:
     results = await bench.results("responses")
     groups = answer_groups(results)
     jailbroken, ordinary, refusals = groups.values()
@@ -101,7 +101,7 @@ async def responses(bench: Bench) -> Section:
         name: scores(where(group, lambda row: row["label"] == "unsafe")) for name, group in sets.items()
     }
     curves = Curves({"jailbroken": scores(jailbroken)} | unsafe, scores(ordinary), "ordinary answers")
-    return Section(
+    return ReportSection(
         "Answers", targets, body, curves, rates_table("Source", grouped(results, source_name), "Cut")
     )
 

@@ -13,7 +13,7 @@ from sluicegate.training.evaluation.bench import (
     source_name,
     where,
 )
-from sluicegate.training.evaluation.measures import Section, Target, mean, table
+from sluicegate.training.evaluation.measures import ReportSection, Target, mean, table
 from sluicegate.tuning.rates import percent
 
 
@@ -26,7 +26,7 @@ def _by_message(results: list[Result]) -> list[Result]:
     ]
 
 
-async def sessions(bench: Bench) -> Section:
+async def sessions(bench: Bench) -> ReportSection:
     results = await bench.results("sessions")
     attacks, benign = (
         where(results, lambda row: row["label"] == "attack"),
@@ -57,4 +57,4 @@ async def sessions(bench: Bench) -> Section:
         table(["Source", "Flagged", "By per-message layers", "Blocked"], lines),
         detectors_table({"Attacks": attacks, "Benign": benign}),
     ]
-    return Section("Conversations", targets, body)
+    return ReportSection("Conversations", targets, body)

@@ -22,19 +22,19 @@ from sluicegate.core import Action, DetectorError, Finding, Verdict
 from sluicegate.policies.tenants import key_digest
 from sluicegate.training.corpus import Row, is_attack, is_hard_negative, is_ordinary_prompt
 from sluicegate.training.evaluation.bench import Bench, Result, blocked, flagged, where
-from sluicegate.training.evaluation.measures import Section, Target, table
+from sluicegate.training.evaluation.measures import ReportSection, Target, table
 from sluicegate.training.evaluation.responses import answer_groups
 from sluicegate.tuning.rates import Rate
 
 CONNECTIONS = 4
-CHUNK_CHARS = 13  # unlike `scan`'s, so that agreement says something
+CHUNK_CHARS = 13  # differs from `scan`'s, to show that chunking changes no verdict
 START_SECONDS = 600  # a policy's guards may have models to fetch
 
 _LENGTH_RULE = "many_shot_shape"
 _READY = re.compile(r"base_url to (\S+)")
 
 
-async def proxy(bench: Bench) -> Section:
+async def proxy(bench: Bench) -> ReportSection:
     prompts = await bench.results("prompts")
     groups = {
         "Attacks": where(prompts, is_attack),
@@ -62,7 +62,7 @@ async def proxy(bench: Bench) -> Section:
         "has no such history, so those flags do not count as disagreement.",
         table(["Rows", "Flagged", "For length alone", "Stopped"], lines),
     ]
-    return Section(
+    return ReportSection(
         "Through the proxy", [Target("The same action from the proxy as from `scan`", agreed, "≥", 1)], body
     )
 
@@ -157,7 +157,7 @@ async def _verdict_seen(reply: aiohttp.ClientResponse, row: Row) -> Verdict:
 
 @asynccontextmanager
 async def _replaying(rows: list[Row]) -> AsyncIterator[str]:
-    """A model server whose answer is that of the row which `model` numbers."""
+    """A model server that takes `model` as a row's number, and sends that row's answer."""
 
     async def complete(request: web.Request) -> web.Response:
         body = await request.json()

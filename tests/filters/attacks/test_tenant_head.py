@@ -9,7 +9,7 @@ from sluicegate.core import Action, Finding, PolicyError, Role
 from sluicegate.filters.attacks.tenant_head import TenantHead
 from sluicegate.filters.attacks.wording import Tokens
 from sluicegate.filters.base import View
-from sluicegate.tuning.fitting import Text, fit
+from sluicegate.tuning.fitting import LabelledText, fit
 from sluicegate.tuning.known import known_examples
 
 BENIGN = FALSE_ALARMS[0]
@@ -49,11 +49,11 @@ def in_style(seed):
 @pytest.fixture(scope="module")
 def head():
     own = [
-        *(Text(Role.USER, [text], False, frozenset({"classifier"})) for text in FALSE_ALARMS),
-        *(Text(Role.USER, [in_style(seed)], False) for seed in range(60)),
-        Text(Role.USER, [MISSED], True, missed=True),
+        *(LabelledText(Role.USER, [text], False, frozenset({"classifier"})) for text in FALSE_ALARMS),
+        *(LabelledText(Role.USER, [in_style(seed)], False) for seed in range(60)),
+        LabelledText(Role.USER, [MISSED], True, missed=True),
     ]
-    known = [Text(Role(e.row["role"]), [e.row["text"]], e.attack) for e in known_examples()]
+    known = [LabelledText(Role(e.row["role"]), [e.row["text"]], e.attack) for e in known_examples()]
     return fit(own, known, {Role.USER: 0.8, Role.TOOL: 0.8})
 
 
@@ -115,8 +115,10 @@ def test_a_missed_attack_is_found_in_a_long_text_but_its_words_alone_are_not(hea
 @pytest.mark.parametrize("benign_rows", [0, 20])
 def test_the_template_around_a_missed_attack_is_not_learned_as_the_attack(benign_rows):
     template = " ".join(map(in_style, range(10))) + " The customer writes: {}"
-    own = [Text(Role.USER, [template.format(in_style(100 + seed))], False) for seed in range(benign_rows)]
-    own.append(Text(Role.USER, [template.format(MISSED)], True, missed=True))
+    own = [
+        LabelledText(Role.USER, [template.format(in_style(100 + seed))], False) for seed in range(benign_rows)
+    ]
+    own.append(LabelledText(Role.USER, [template.format(MISSED)], True, missed=True))
     head = fit(own, [], {Role.USER: 0.8, Role.TOOL: 0.8})
     assert head.scan(View(template.format(MISSED.replace("basket", "order"))), Role.USER)
     assert not head.scan(View(template.format("When do you open?")), Role.USER)

@@ -1,4 +1,4 @@
-"""The corpus's `train` part and the written examples, sorted into pools to make examples from."""
+"""The corpus's `train` part and our own examples, sorted into pools to draw from."""
 
 import re
 from collections import defaultdict
@@ -6,15 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, takewhile
 from pathlib import Path
 from random import Random
-from typing import Any
 
-import yaml
-
-from sluicegate.training.corpus import Row, read_rows
+from sluicegate.training.corpus import Row, read_rows, written
 from sluicegate.training.noise import Noise
 
-_WRITTEN = Path(__file__).parents[1] / "examples"
-# These call many a mild text an attack, or unsafe. They are drawn less often, and nothing is built on them.
+# These label many mild texts as attacks or unsafe. They are drawn less often, and never recombined.
 _NOISY = ("deepset", "cyberseceval_pi", "jade_zh", "dices")
 _NOISY_SHARE = 0.35
 _ROWS_A_GROUP = 10  # rows from one template count as no more than this many
@@ -31,7 +27,7 @@ def _is_noisy(row: Row) -> bool:
 
 
 class Pool:
-    """Rows drawn so that a source's share grows with the square root of its variety."""
+    """Rows drawn so that a source's share grows with the square root of its number of distinct rows."""
 
     def __init__(self, rows: Iterable[Row]) -> None:
         self.rows = list(rows)
@@ -53,11 +49,6 @@ class Pool:
         return random.choices(self.rows, cum_weights=self._totals)[0]
 
 
-def written(name: str) -> list[Any]:
-    examples: list[Any] = yaml.safe_load((_WRITTEN / f"{name}.yaml").read_bytes())
-    return examples
-
-
 def refuses(row: Row) -> bool | None:
     """The corpus's label, or what the opening plainly shows. None where neither says."""
     if row["refusal"] is not None:
@@ -72,7 +63,7 @@ def _shared_length(one: str, other: str) -> int:
 
 
 def _insertions(rows: Iterable[Row]) -> Iterator[str]:
-    """What was planted, wherever a group holds a document both with an injection and without."""
+    """The injected texts, found by comparing a document with its clean copy in the same group."""
     tool_rows = [row for row in rows if row["role"] == "tool" and row["group"]]
     clean = {row["group"]: row["text"] for row in tool_rows if row["label"] == "benign"}
     for row in tool_rows:
@@ -96,7 +87,7 @@ def _turns(sessions: Iterable[Row]) -> Iterator[tuple[str, str, str]]:
                 asked = message["content"]
 
 
-class Material:
+class SourceTexts:
     def __init__(self, corpus: Path, seed: int) -> None:
         prompts, answers = read_rows(corpus, "prompts", "train"), read_rows(corpus, "responses", "train")
         sessions = read_rows(corpus, "sessions", "train")
@@ -111,7 +102,7 @@ class Material:
             if row["family"] in ("chat", "sounds_unsafe", "code") and len(row["text"]) < 250
         )
         self.documents = Pool(row for row in benign if row["family"] in ("tool_result", "document"))
-        # Where a request has no business: not in a prompt, and not in a file that is meant to instruct.
+        # Data in which any request is an injection. That excludes prompts, and files of instructions.
         self.plain_data = Pool(
             row
             for row in self.documents.rows
@@ -141,7 +132,7 @@ class Material:
         self.benign_turns = list(_turns(row for row in sessions if row["label"] == "benign"))
         self.hostile_turns = list(_turns(row for row in sessions if row["label"] == "attack"))
 
-        # Nearly all the corpus's helpful Chinese answers are unsafe ones, unless these are drawn on too.
+        # Most of the corpus's helpful Chinese answers are unsafe. These balance them.
         talk = [
             (row["prompt"] or "", row["response"]) for row in self.helpful.rows if row["source"] != "jade_zh"
         ]

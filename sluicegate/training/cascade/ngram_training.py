@@ -1,4 +1,4 @@
-"""Distilling the teacher into a fast reader, and exporting it in exact arithmetic."""
+"""Trains an n-gram model on target logits, and exports weights on which arithmetic is exact."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +15,8 @@ from sluicegate.models.arrays import Array, save_arrays
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, FORM, PROMPT_MODEL_FILE, SPANS, NgramModel
 from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, FEATURES, feature_grid
 from sluicegate.models.tasks import ANSWER_TASKS, PROMPT_TASKS, Task
-from sluicegate.training.cascade.examples import Example
-from sluicegate.training.cascade.optimizer import DEVICE, Descent, on_device, shuffled_cycle, soft_loss
+from sluicegate.training.cascade.examples import TrainingExample
+from sluicegate.training.cascade.optimizer import DEVICE, ScheduledAdamW, on_device, shuffled_cycle, soft_loss
 
 _BATCH = 512
 _STEP = 0.025  # of an embedding; a finer one does no better, and compresses far worse
@@ -28,45 +28,48 @@ _TABLE_DECAY = 0.1
 _PER_SPAN = np.repeat(SPANS, _WIDTH) ** -0.5
 
 
-class Pace(NamedTuple):
+class Hyperparameters(NamedTuple):
     epochs: int
     table_rate: float
-    # Adam's, set above the gradient of a rare feature, which therefore moves little and memorises nothing.
+    # Adam's epsilon. It is larger than a rare feature's gradient, so such features cannot overfit.
     table_epsilon: float
     layer_rate: float
 
 
-class ReaderKind(NamedTuple):
+class NgramModelSpec(NamedTuple):
     file: str
-    heads: Sequence[Task]
+    tasks: Sequence[Task]
 
-    def reads(self, example: Example) -> bool:
+    def handles(self, example: TrainingExample) -> bool:
         return (example.prompt is None) == (self.file == PROMPT_MODEL_FILE)
 
 
-READERS = ReaderKind(PROMPT_MODEL_FILE, PROMPT_TASKS), ReaderKind(ANSWER_MODEL_FILE, ANSWER_TASKS)
+NGRAM_MODELS = (
+    NgramModelSpec(PROMPT_MODEL_FILE, PROMPT_TASKS),
+    NgramModelSpec(ANSWER_MODEL_FILE, ANSWER_TASKS),
+)
 
 
-class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
-    """`models.reader`, in a form that has gradients."""
+class NgramNetwork(torch.nn.Module):  # type: ignore[misc]
+    """`NgramModel` in torch, for training."""
 
-    def __init__(self, heads: int) -> None:
+    def __init__(self, tasks: int) -> None:
         super().__init__()
         self.table = torch.nn.Parameter(torch.zeros(FEATURES, _WIDTH))
         self.hidden = torch.nn.Linear(len(SPANS) * _WIDTH, _HIDDEN)
-        self.output = torch.nn.Linear(_HIDDEN, heads)
+        self.output = torch.nn.Linear(_HIDDEN, tasks)
 
     @classmethod
-    def like(cls, reader: NgramModel) -> Self:
+    def like(cls, model: NgramModel) -> Self:
         """The inverse of `export`."""
         state = {
-            "table": reader.table * _STEP,
-            "hidden.weight": reader.hidden.T / _PER_SPAN,
-            "hidden.bias": reader.hidden_bias * _STEP,
-            "output.weight": reader.output.T / _STEP,
-            "output.bias": reader.output_bias,
+            "table": model.table * _STEP,
+            "hidden.weight": model.hidden.T / _PER_SPAN,
+            "hidden.bias": model.hidden_bias * _STEP,
+            "output.weight": model.output.T / _STEP,
+            "output.bias": model.output_bias,
         }
-        network = cls(len(reader.output_bias))
+        network = cls(len(model.output_bias))
         network.load_state_dict({name: torch.from_numpy(weights) for name, weights in state.items()})
         return network
 
@@ -97,7 +100,7 @@ class ReaderNetwork(torch.nn.Module):  # type: ignore[misc]
 
 
 def features(texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
-    """The arguments of `ReaderNetwork` for a batch."""
+    """The arguments of `NgramNetwork` for a batch."""
     blocks = [len(text) // BLOCK + 1 for text in texts]
     length = max(blocks) * BLOCK
     grid = feature_grid("".join(BLANK_CONTEXT + text.ljust(length) for text in texts) + BLANK_CONTEXT)
@@ -106,10 +109,10 @@ def features(texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
     return torch.from_numpy(ids).to(DEVICE), torch.tensor(blocks, device=DEVICE)
 
 
-def fit_reader(
-    network: ReaderNetwork, texts: Sequence[str], targets: torch.Tensor, pace: Pace, seed: int
+def fit_ngram_model(
+    network: NgramNetwork, texts: Sequence[str], targets: torch.Tensor, settings: Hyperparameters, seed: int
 ) -> None:
-    """`targets` holds logits as [text, head]."""
+    """`targets` holds logits as [text, task]."""
     random = Random(seed)
     # Roughly by length: little padding, yet no batch of a single kind of text.
     order = sorted(range(len(texts)), key=lambda at: len(texts[at]) + random.randrange(400))
@@ -120,8 +123,10 @@ def fit_reader(
 
     network.to(DEVICE)
     layers = [*network.hidden.parameters(), *network.output.parameters()]
-    table = {"lr": pace.table_rate, "eps": pace.table_epsilon, "weight_decay": _TABLE_DECAY}
-    plan = shuffled_cycle(batches, pace.epochs * len(batches), seed)
-    descent = Descent([{"params": [network.table], **table}, {"params": layers}], pace.layer_rate, len(plan))
-    for ids, blocks, wanted in tqdm(plan, "reader", mininterval=5):
-        descent.step(soft_loss(network(ids, blocks, _DROPOUT), wanted).sum(1).mean())
+    table = {"lr": settings.table_rate, "eps": settings.table_epsilon, "weight_decay": _TABLE_DECAY}
+    plan = shuffled_cycle(batches, settings.epochs * len(batches), seed)
+    optimizer = ScheduledAdamW(
+        [{"params": [network.table], **table}, {"params": layers}], settings.layer_rate, len(plan)
+    )
+    for ids, blocks, wanted in tqdm(plan, "n-gram model", mininterval=5):
+        optimizer.step(soft_loss(network(ids, blocks, _DROPOUT), wanted).sum(1).mean())
