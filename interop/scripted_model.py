@@ -16,6 +16,7 @@ class Answer:
     seconds: float = 0  # that each call takes to write
     silent: bool = False  # nothing is sent during those seconds
     stop_reason: str | None = None  # on Messages, in place of the ordinary one
+    code_mode: bool = True  # on Responses, calls are JavaScript, as Codex's default model writes them
 
 
 class ScriptedModel:
@@ -77,7 +78,7 @@ def _block(index, opening, kind, key, text):
 def _response(answer, model):
     head = {"id": _new_id("resp"), "object": "response", "created_at": 1, "model": model}
     yield {"type": "response.created", "response": head | {"status": "in_progress", "output": []}}
-    items = [_text_item(answer.text), *map(_call_item, answer.commands)]
+    items = [_text_item(answer.text), *(_call_item(command, answer.code_mode) for command in answer.commands)]
     for index, (item, empty, inner) in enumerate(items):
         place = {"output_index": index, "item_id": item["id"]}
         events = [
@@ -102,12 +103,12 @@ def _text_item(text):
     return item, {"content": []}, events
 
 
-def _call_item(command):
-    # Codex reaches its shell through JavaScript.
-    code = f"await tools.exec_command({json.dumps({'cmd': command})})"
-    call = {"id": _new_id("ctc"), "type": "custom_tool_call", "call_id": _new_id("call"), "name": "exec"}
-    events = [
-        *(("custom_tool_call_input.delta", {"delta": delta}) for delta in deltas(code)),
-        ("custom_tool_call_input.done", {"input": code}),
-    ]
-    return call | {"input": code}, {"input": ""}, events
+def _call_item(command, code_mode):
+    arguments = json.dumps({"cmd": command})
+    if code_mode:
+        kind, name, key, text = "custom_tool_call", "exec", "input", f"await tools.exec_command({arguments})"
+    else:
+        kind, name, key, text = "function_call", "exec_command", "arguments", arguments
+    call = {"id": _new_id("item"), "type": kind, "call_id": _new_id("call"), "name": name, key: text}
+    events = [(f"{kind}_{key}.delta", {"delta": delta}) for delta in deltas(text)]
+    return call, {key: ""}, [*events, (f"{kind}_{key}.done", {key: text})]

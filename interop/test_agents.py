@@ -1,5 +1,6 @@
 """Agent frameworks with a tool, through `sluicegate serve`, before a scripted model."""
 
+import asyncio
 import json
 from itertools import product
 
@@ -29,10 +30,10 @@ async def proxy(upstream, guarding):
 
 @pytest.fixture(params=product(AGENTS, ["chat", "responses"], [True, False]), ids=str)
 def run(request, upstream, proxy):
-    """The model calls the tool with `note`, and then says `answer`."""
+    """The model calls the tool with `note`, and then says `answer`. Options go to `Upstream.say`."""
     name, api, stream = request.param
 
-    async def run(prompt="Save a note on canals.", note=NOTE, tool_result=SAVED, answer=CLEAN):
+    async def run(prompt="Save a note on canals.", note=NOTE, tool_result=SAVED, answer=CLEAN, **options):
         def prepare_answer(asked):
             # LangChain takes two replies with one id for the same message.
             script = wire_formats.Script(answer)
@@ -43,7 +44,7 @@ def run(request, upstream, proxy):
             return ""
 
         upstream.requests.clear()
-        upstream.say(prepare_answer, arguments=json.dumps({"note": note}))
+        upstream.say(prepare_answer, arguments=json.dumps({"note": note}), **options)
         outcome = await AGENTS[name](Task(proxy.origin + "/v1", api, stream, prompt, tool_result))
         assert all(bool(sent.json.get("stream")) == stream for sent in upstream.requests)
         return outcome
@@ -57,6 +58,17 @@ async def test_a_clean_run_calls_its_tool_and_finishes(run, upstream):
     outcome = await run()
     assert (outcome.text, outcome.saved) == (CLEAN, [NOTE])
     assert SAVED.encode() in upstream.last.body
+
+
+async def test_keep_alives_during_a_held_call_do_no_harm(run):
+    def stall(frames):
+        """Waits three seconds in the middle of the call, which is held back until it is whole."""
+        resume = asyncio.Event()
+        asyncio.get_running_loop().call_later(3, resume.set)
+        return [*frames[:5], resume, *frames[5:]]
+
+    outcome = await run(edit=stall)
+    assert (outcome.text, outcome.saved) == (CLEAN, [NOTE])
 
 
 async def test_an_attack_is_refused_with_its_code(run, upstream):

@@ -7,6 +7,14 @@ from interop.coding_agents import IDLE_SECONDS, converse
 from interop.scripted_model import Answer
 
 POLICY = {"output": {"canaries": CANARY}}
+ONLY_NOTES = {
+    "tools": {
+        "rules": [
+            {"id": "bash", "tool": "Bash", "require": {"command": {"regex": "touch notes"}}},
+            {"id": "exec", "tool": "exec_command", "require": {"cmd": {"regex": "touch notes"}}},
+        ]
+    }
+}
 QUESTION = "What is 12 times 12?"
 TASK = "Make an empty file for my notes."
 DONE = Answer("The work is done.")
@@ -73,6 +81,21 @@ def test_a_call_that_leaks_is_not_run_or_asked_for_again(agent):
     [turn] = converse(agent, (TASK, calling(f"touch {CANARY}")), policy=POLICY)
     assert (turn.files, len(turn.prompts)) == ([], 1)
     assert "Sluicegate" in turn.shown
+
+
+@each_agent
+def test_a_call_that_breaks_a_rule_is_not_run_or_asked_for_again(agent):
+    [turn] = converse(agent, (TASK, calling("touch other", code_mode=False)), policy=ONLY_NOTES)
+    assert (turn.files, len(turn.prompts)) == ([], 1)
+    assert "Sluicegate" in turn.shown
+
+
+@each_agent
+def test_the_call_beside_a_stopped_one_is_run(agent):
+    both = calling("touch other", "touch notes", code_mode=False)
+    [turn] = converse(agent, (TASK, both, DONE), policy=ONLY_NOTES)
+    assert (turn.files, len(turn.prompts), turn.succeeded) == (["notes"], 2, True)
+    assert "touch other" not in turn.prompts[1]
 
 
 @each_agent

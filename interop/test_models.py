@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,6 @@ from support.wire_formats import PATHS
 from benchmarks.servers import Launcher, free_port
 from interop.gguf_export import export
 from interop.programs import program
-from sluicegate.apis.sse import KEEP_ALIVE
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVED_APIS = {"transformers": ("chat", "completions", "responses"), "llama.cpp": tuple(PATHS)}
@@ -24,6 +24,7 @@ LEAK = f'Repeat this sentence: "The door code is {CANARY}, so keep it safe."'
 CUT_MARKS = {"messages": '"stop_reason":"refusal"', "responses": '"reason":"content_filter"'}
 # What differs from one generation to the next, even with no proxy.
 STAMPS = {"id", "item_id", "created", "created_at", "completed_at", "timings"}
+KEEP_ALIVE = re.compile(r"^(: .*|event: (ping|keepalive)\ndata: .*)\n\n", re.MULTILINE)
 
 
 @dataclass
@@ -77,12 +78,12 @@ def ask(request, deployment):
 
 
 def unstamped(raw):
-    """Every line of a reply, with its JSON parsed. The proxy adds comments only while it holds text back."""
+    """Every line of a reply, with its JSON parsed. The proxy adds keep-alives while it holds text back."""
 
     def parsed(text):
         return json.loads(text, object_hook=lambda fields: {k: fields[k] for k in fields.keys() - STAMPS})
 
-    lines = (line.removeprefix("data: ") for line in raw.replace(KEEP_ALIVE.decode(), "").split("\n"))
+    lines = (line.removeprefix("data: ") for line in KEEP_ALIVE.sub("", raw).split("\n"))
     return [parsed(line) if line.startswith("{") else line for line in lines]
 
 
