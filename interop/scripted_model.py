@@ -20,7 +20,7 @@ class Answer:
 
 
 class ScriptedModel:
-    """Gives `answers` in order, and the last one again if it is asked for more."""
+    """Gives `answers` in order, and then only text, so that no agent goes on for ever."""
 
     def __init__(self):
         self.answers = []
@@ -29,7 +29,7 @@ class ScriptedModel:
         self.app.router.add_post("/v1/{api:messages|responses}", self._generate)
 
     async def _generate(self, request):
-        answer = self.answers[min(len(self.prompts), len(self.answers) - 1)]
+        answer = self.answers.pop(0) if self.answers else Answer("The script has ended.")
         self.prompts.append(await request.text())
         steps = _message if request.match_info["api"] == "messages" else _response
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})

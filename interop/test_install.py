@@ -14,7 +14,7 @@ import pytest
 
 from interop.programs import CHECKOUT, OFFLINE, from_conda_forge, program, run
 
-SOURCES = ("pyproject.toml", "constraints.txt", "README.md", "policies.yaml", "sluicegate")
+SOURCES = ("pyproject.toml", "constraints.txt", "README.md", "LICENSE", "policies.yaml", "sluicegate")
 SIZE_LIMIT_MB = 300
 
 
