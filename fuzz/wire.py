@@ -12,7 +12,7 @@ from fuzz.inputs import ODD_VALUES, edited, encoded, pieces, spelled
 from sluicegate.apis import jsonio, sse
 from sluicegate.apis.keys import words
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.core import InputError, Role
+from sluicegate.core import Edit, InputError
 
 SSE = [
     "data: ",
@@ -99,10 +99,7 @@ def request_json(data):
         value = jsonio.load_strictly(raw)
     except InputError:
         return
-    # As in most parsers, an integer past 64 bits becomes a float.
-    assert json.loads(jsonio.dump(value), parse_int=float) == json.loads(
-        raw, parse_int=float, object_pairs_hook=unique
-    )
+    assert json.loads(jsonio.dump_like(value, raw)) == json.loads(raw, object_pairs_hook=unique)
 
 
 def request_adapters(data):
@@ -115,13 +112,12 @@ def request_adapters(data):
         return
     messages = prompt.conversation.messages
     assert (SAID in json.dumps(prompt.body)) == any(SAID in message.text for message in messages)
-    for index, message in enumerate(messages):
-        assert prompt.place_of(index).isascii()
-        if message.role is not Role.SYSTEM or SAID in message.text:
-            prompt.replace(index, "Removed.")
+    assert all(prompt.place_of(index).isascii() for index in range(len(messages)))
+    segments = [segment for index, message in enumerate(messages) for segment in message.segments(index)]
+    prompt.apply([Edit(*segment[:3], "Removed.") for segment in segments])
     if api.plant:
         api.plant(prompt.body, "A note.")
-    assert SAID.encode() not in jsonio.dump(prompt.body)
+    assert SAID.encode() not in prompt.dump()
 
 
 def stream_readers(data):

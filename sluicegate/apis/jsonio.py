@@ -2,7 +2,9 @@
 
 import json
 import math
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any
 
 import orjson
@@ -16,6 +18,8 @@ MB = 1 << 20
 MAX_DEPTH = 254  # the deepest that orjson writes
 MAX_VALUES = 4_000_000  # a parsed value costs some 20 times the bytes that `[],` does
 _QUICK_BYTES = 2 * MB  # past this, the standard parser is used: it lets other threads run between objects
+_DEPTH_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 class TooLarge(InputError):
@@ -27,10 +31,9 @@ def load(raw: bytes | str) -> Any:
     try:
         return orjson.loads(raw)
     except orjson.JSONDecodeError:
-        try:
-            return json.loads(raw if isinstance(raw, str) else raw.decode("utf-8-sig", "replace"))
-        except RecursionError:
+        if _is_too_deep(raw.encode("utf-8", "replace") if isinstance(raw, str) else raw):
             raise ValueError("nested too deeply") from None
+        return json.loads(raw if isinstance(raw, str) else raw.decode("utf-8-sig", "replace"))
 
 
 def load_object(raw: bytes | str) -> Json | None:
@@ -46,6 +49,32 @@ def dump(value: Any) -> bytes:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:
         return json.dumps(value, separators=(",", ":")).encode()
+
+
+def dump_like(value: Any, original: bytes) -> bytes:
+    """Write a value that was parsed from `original` and edited, with each number spelt as it was there."""
+    spellings: defaultdict[float, deque[str]] = defaultdict(deque)
+
+    def note(spelling: str) -> None:
+        spellings[float(spelling)].append(spelling)
+
+    def note_integer(digits: str) -> None:
+        if digits == "-0" or not -(2**63) <= int(digits) < 2**64:  # which orjson reads as floats
+            note(digits)
+
+    def write(node: Any) -> str:
+        if isinstance(node, dict):
+            return "{" + ",".join([f"{write(key)}:{write(child)}" for key, child in node.items()]) + "}"
+        if isinstance(node, list):
+            return "[" + ",".join(map(write, node)) + "]"
+        if isinstance(node, float) and spellings.get(node):
+            return spellings[node].popleft()
+        return dump(node).decode()
+
+    json.loads(original, parse_float=note, parse_int=note_integer)
+    if all(set(own) == {dump(number).decode()} for number, own in spellings.items()):
+        return dump(value)
+    return write(value).encode()
 
 
 def load_strictly(raw: bytes) -> Any:
@@ -82,23 +111,32 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(child)
 
 
+def string_slots(holder: Any, key: Any) -> Iterator[tuple[str, Any, Any, bool]]:
+    """Every key and string under a slot that is not empty, with its own slot and whether it is the key."""
+    value = holder[key]
+    if isinstance(value, str) and value:
+        yield value, holder, key, False
+    for inner in keys_of(value):
+        if isinstance(inner, str) and inner:
+            yield inner, value, inner, True
+        yield from string_slots(value, inner)
+
+
 def _has_escaped_colon(raw: bytes) -> bool:
     return b"\\u003" in raw and (b"\\u003a" in raw or b"\\u003A" in raw)
 
 
 def _load_slowly(raw: bytes) -> Any:
+    if _is_too_deep(raw):
+        raise InputError(f"The request body is nested over {MAX_DEPTH} levels deep.")
     try:
-        value = json.loads(
+        return json.loads(
             raw.decode(), object_pairs_hook=_unique, parse_constant=_finite, parse_float=_finite
         )
-        _check_depth(value, MAX_DEPTH)
-    except RecursionError:
-        raise InputError(f"The request body is nested over {MAX_DEPTH} levels deep.") from None
     except UnicodeDecodeError as error:
         raise InputError(f"The request body is not UTF-8, at byte {error.start}.") from None
     except ValueError as error:
         raise InputError(f"The request body is not valid JSON: {error}.") from None
-    return value
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Json:
@@ -115,9 +153,10 @@ def _finite(spelling: str) -> float:
     return number
 
 
-def _check_depth(value: Any, room: int) -> None:
-    if isinstance(value, dict | list):
-        if not room:
-            raise RecursionError
-        for child in value.values() if isinstance(value, dict) else value:
-            _check_depth(child, room - 1)
+def _is_too_deep(raw: bytes) -> bool:
+    """Counted without recursion, since the standard parser would use up the stack to find out."""
+    if raw.count(b"[") + raw.count(b"{") <= MAX_DEPTH:
+        return False
+    marks = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    return any(depth > MAX_DEPTH for depth in accumulate(map(_DEPTH_STEPS.__getitem__, brackets)))

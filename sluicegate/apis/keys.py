@@ -1,6 +1,10 @@
 """How to tell text from the ids, labels and blobs around it, in requests and replies alike."""
 
 import re
+from functools import lru_cache
+from hashlib import sha256
+
+import re2
 
 is_identifier = re.compile(r"[\w.:/@+=-]{1,64}", re.ASCII).fullmatch
 
@@ -18,9 +22,51 @@ SIGNATURES = words("signature thought_signature fingerprint encrypted_index")
 
 def is_blob(value: str) -> bool:
     """Whether a value could be base64 or a URL. Prose under a blob's key is still scanned."""
-    return value.isascii() and " " not in value and "\n" not in value
+    return value.isascii() and not (" " in value or "\n" in value or "\t" in value or "\r" in value)
 
 
 def is_label(key: str, value: str) -> bool:
     """Whether a label's value is only that. Gateways pack whole signatures into ids, so those may be long."""
     return is_blob(value) if key.endswith("id") else is_identifier(value) is not None
+
+
+_WORD = "(?:[A-Za-z0-9][a-z0-9]{0,14}|[A-Z0-9]{2,15})"
+_GAP = "[^A-Za-z0-9]"
+# Random ids and signatures match this about once in a million characters.
+_WORDS = re2.compile(
+    "|".join(
+        [
+            f"(?:^|{_GAP})(?:{_WORD}{_GAP}{{1,3}}){{2,}}{_WORD}(?:{_GAP}|$)",  # three_or_more_words
+            "[a-z]{20,}|[A-Z]{20,}",  # wordswithnothingbetweenthem
+            "(?:[AI]?[A-Z][a-z]{2,}){3,}",  # CamelCasedWords
+            r"(?:[C-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][\w+/-]){8,}",  # base64 of ASCII
+            "(?:[2-7][0-9a-f]){16,}",  # hex of ASCII
+        ]
+    ).encode()
+)
+_SHORTEST = 16  # characters of an attack in ASCII
+_SHORTEST_UNICODE = 5
+_UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_CACHED = 256  # characters
+
+
+def has_words(value: str) -> bool:
+    """Whether an id, an enum or a setting could hold a sentence, and so has to be scanned."""
+    if not value.isascii():
+        return len(value) >= _SHORTEST_UNICODE
+    return len(value) >= _SHORTEST and (_search_cached if len(value) <= _CACHED else _search)(value)
+
+
+def _search(value: str) -> bool:
+    if len(value.split(maxsplit=2)) > 2:
+        return True
+    data = _UUID.sub(b"", value.encode()) if "-" in value else value.encode()
+    return any(match.end() - match.start() >= _SHORTEST for match in _WORDS.finditer(data))
+
+
+_search_cached = lru_cache(maxsize=16_384)(_search)  # agents resend every id on every turn
+
+
+def stand_in(name: str) -> str:
+    """What replaces an id or a key. Equal names get equal ones, so references still match."""
+    return "removed_" + sha256(name.encode("utf-8", "replace")).hexdigest()[:12]

@@ -1,92 +1,131 @@
-"""Gathers a request's text into messages, and remembers where each came from so that it can be replaced.
-
-Every string counts as text unless it is known not to be, so a new field is scanned from its first day.
-"""
+"""Gathers a request's text into messages, and remembers where each came from so that it can be edited."""
 
 import sys
-from collections.abc import Iterable, Set
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence, Set
+from typing import Any, NamedTuple
 
-from sluicegate.apis import definitions, jsonio
+from sluicegate.apis import jsonio, options
+from sluicegate.apis.calls import tool_call, tool_name
+from sluicegate.apis.definitions import (
+    definition_message,
+    definition_strings,
+    distinct_message,
+    runs_upstream,
+    setting_strings,
+)
+from sluicegate.apis.files import InlineFile
 from sluicegate.apis.jsonio import Json, Slot, TooLarge
-from sluicegate.apis.keys import LABELS, SIGNATURES, is_blob, is_identifier, is_label, words
+from sluicegate.apis.keys import has_words, is_identifier
+from sluicegate.apis.pdf import read_pdf
+from sluicegate.apis.request_edits import BodyEditor, edited_texts
 from sluicegate.apis.shapes import members, refuse_aliases
-from sluicegate.core import Conversation, Edit, InputError, Message, Role, scannable
+from sluicegate.apis.strings import Located, StringFinder
+from sluicegate.core import Conversation, Edit, InputError, Message, Role, TextKind, scannable
 
-_OPAQUE = words("data file_data file_id file_url image_url url encrypted_content result")
-_UNREAD_TYPES = words(
-    "image image_url input_image input_audio audio_url video_url input_video file input_file base64 url "
-    "image_embeds computer_screenshot image_generation_call item_reference compaction container_upload "
-    "redacted_thinking"
-)
-_NOT_PLAIN = LABELS | SIGNATURES | _OPAQUE
-_COMMON_LABELS = words("system user assistant tool function text tool_use tool_result message")
-_ARGUMENT_KEYS = words("arguments input")
-_CALLS_WITH_OBJECT_INPUT = ("tool_use", "server_tool_use", "mcp_tool_use")
-_SETTING_CHARACTERS = 64  # an unknown option with more text than this is read as a document
+MAX_PDFS = 16
 
-# Options that never put text before the model.
-_SETTINGS = words(
-    "model stream stream_options stop stop_sequences user safety_identifier metadata prompt_cache_key "
-    "temperature top_p n max_tokens max_completion_tokens max_output_tokens logit_bias seed store "
-    "previous_response_id include mcp_servers data_sources"
-)
-_DEFINITIONS = words(
-    "tools functions tool_choice function_call response_format text output_config output_format "
-    "structured_outputs guided_json guided_grammar guided_regex guided_choice grammar json_schema"
-)
-_UNSEEN = {
-    "data_sources": "documents that the upstream retrieves",
-    "mcp_servers": "tools that the upstream runs",
-    "previous_response_id": "history that the upstream keeps",
-    "conversation": "history that the upstream keeps",
-}
-_ECHOES = "returns the prompt in a form that is not checked"
-_BYPASSES = {
-    "chat_template": "replaces the prompt's template",
-    "prompt_embeds": "is a prompt that cannot be read",
-    "prompt_token_ids": "is a prompt that cannot be read",
-    "echo": _ECHOES,
-    "prompt_logprobs": _ECHOES,
-    "return_token_ids": _ECHOES,
-    "return_prompt_text": _ECHOES,
-    "_debug_render_only": _ECHOES,
-    "echo_upstream_body": _ECHOES,
-}
-_OPTION_GROUPS = ("chat_template_kwargs", "debug")
-_BODY_KEYS = _SETTINGS | _DEFINITIONS | {*_UNSEEN, *_BYPASSES, *_OPTION_GROUPS}
-_BODY_KEYS |= words("messages input instructions system prompt suffix background documents")
+_UNREAD_PDF = "a PDF that was not read to its end"
+_TOOL_HOLDERS = ("tools", "add", "replace", "tool", "definition")
+
+
+class _Source(NamedTuple):
+    place: str
+    strings: Iterable[Located]  # for a definition, a generator that runs only if there is an edit
 
 
 class ParsedRequest:
     """One request. An API's `read` fills it in."""
 
     def __init__(self, body: Any, max_messages: int = sys.maxsize) -> None:
+        """`body` is the request's bytes, or JSON that was parsed already. Raises InputError."""
+        self._raw = body if isinstance(body, bytes) else None
+        body = body if self._raw is None else jsonio.load_strictly(self._raw)
         if not isinstance(body, dict):
             raise InputError("The request body must be a JSON object.")
-        refuse_aliases(body, _BODY_KEYS)
+        refuse_aliases(body, options.KNOWN)
         self.body: Json = body
         self.conversation = Conversation([], model=_text(body.get("model")))
         self.bypasses: list[str] = []  # options that would get round the checks, and how
         self.stored_ids: list[str] = []  # the responses, items and conversation that the upstream is to read
-        self._sources: list[tuple[Slot, ...]] = []
+        self._sources: list[_Source] = []
         self._max_messages = max_messages
-        self._places: dict[tuple[int, Any], str] = {}
+        self._place: str | None = None
+        self._tools_called: dict[str | None, str] = {}  # by the call's id
+        self.conversation.tools = self._tools = set[str]()
+        self._pdfs: list[tuple[InlineFile, Message]] = []
 
-    def add(self, role: Role, *sources: Slot) -> None:
-        """Add one message, of all the text under the sources."""
-        self._insert(len(self._sources), self._message(role, sources), sources)
+    def entries(self, key: str) -> Iterator[Slot]:
+        """The members of a top-level field. What is added meanwhile is said to sit in that member."""
+        name = _place_name(key)
+        for holder, at in members(self.body, key):
+            self._place = name if holder is self.body else f"{name}[{at}]"
+            yield holder, at
+        self._place = None
 
-    def add_definition(self, slot: Slot) -> None:
+    def add(
+        self,
+        role: Role,
+        *sources: Slot,
+        calls: Sequence[Json] = (),
+        call_id: Any = None,
+        tool: Any = None,
+        standalone: bool = False,
+    ) -> None:
+        """Add one message, of all the text under the sources. A file among them is a message of its own."""
+        finder = StringFinder(sources, self.note_unscanned)
+        about: dict[str, Any] = {"standalone": standalone}
+        if role is Role.TOOL:
+            about["call_id"] = call_id = _text(call_id)
+            about["tool"] = (call_id and self._tools_called.get(call_id)) or _text(tool)
+        place = self._place or _place_in(self.body, sources)
+        for file in finder.files:
+            string = Located(file.text, TextKind.CONTENT, file.holder, file.key, encoded=file)
+            message = Message(Role.TOOL, file.text, **about)
+            self._append(message, _Source(place, [string]))
+            if file.pdf:
+                self._pdfs.append((file, message))
+                self.note_unscanned(_UNREAD_PDF)
+        if calls:
+            about["calls"] = tuple([tool_call(call, finder.parsed) for call in calls])
+            self._tools_called.update([(call.id, call.name) for call in about["calls"]])
+        parts = finder.parts()
+        if len(parts) == 1 and len(strings := parts[0]) == 1 and strings[0].kind is TextKind.CONTENT:
+            message = Message(role, strings[0].text, **about)
+        else:
+            strings = [string for part in parts for string in part]
+            texts = ["\n".join([string.text for string in part]) for part in parts]
+            message = Message(role, texts, layout=[(len(own.text), own.kind) for own in strings], **about)
+        self._append(message, _Source(place, strings))
+
+    def add_definition(self, slot: Slot, declares: bool = True) -> None:
+        """Add a tool or a schema. Of a list of tools, however it is wrapped, each is a message of its own."""
         holder, key = slot
-        self._insert(len(self._sources), definitions.message_of(holder[key]), (slot,))
+        value = holder[key]
+        place = self._place or _place_in(self.body, [slot])
+        is_tool = declares and isinstance(value, dict)
+        if is_tool and runs_upstream(value):
+            self.note_unscanned(options.HOSTED_TOOLS)
+        if is_tool and (inner := [key for key in _TOOL_HOLDERS if isinstance(value.get(key), dict | list)]):
+            strings = list(definition_strings(holder, key, skip=inner))
+            self._append(distinct_message(strings), _Source(place, strings))
+            for key in inner:
+                for member in members(value, key):
+                    self.add_definition(member)
+            return
+        name = _text(tool_name(value)) if is_tool else None
+        if name:
+            self._tools.add(name)
+        self._append(definition_message(value, name), _Source(place, definition_strings(holder, key)))
 
     def add_to_newest_turn(self, *sources: Slot) -> None:
         """Add a user's text that sits outside the messages. Call it after the messages are in."""
-        message = self._message(Role.USER, sources)
-        if message.parts:
-            self._insert(self.conversation.newest_turn(), message, sources)
+        messages, newest = self.conversation.messages, self.conversation.newest_turn()
+        count = len(messages)
+        self.add(Role.USER, *sources, standalone=True)
+        if not messages[-1].parts:
+            del messages[-1], self._sources[-1]
+        messages[newest:] = messages[count:] + messages[newest:count]
+        self._sources[newest:] = self._sources[count:] + self._sources[newest:count]
 
     def add_options(self, own: Set[str]) -> None:
         """Add every top-level field but the API's `own`. Call it first, as models read these first."""
@@ -97,147 +136,119 @@ class ParsedRequest:
             or _text(body.get("user"))
             or (_text(metadata.get("user_id")) if isinstance(metadata, dict) else None)
         )
-        self._note_bypasses(body)
+        self.bypasses += options.bypasses(body)
         for key, value in body.items():
-            if not value or key in own:
+            if key in own or (not value and key in options.KNOWN):
                 continue
-            if key in _OPTION_GROUPS and isinstance(value, dict):
-                self._note_bypasses(value)
-            if key in _UNSEEN:
-                self.note_unscanned(_UNSEEN[key])
-            elif key in _SETTINGS or key in _BYPASSES or _is_setting(value):
-                continue
-            elif key in _DEFINITIONS:
-                for slot in members(body, key):
+            if key in options.UNSEEN:
+                self.note_unscanned(options.UNSEEN[key])
+            if key in options.SETTINGS:
+                self.add_setting((body, key))
+            elif key in options.TOOL_LISTS:
+                for slot in self.entries(key):
                     self.add_definition(slot)
+            elif options.is_plain(key, value):
+                continue
+            elif key in options.SCHEMAS:
+                self.add_definition((body, key), declares=False)
+            elif key in options.INSTRUCTIONS:
+                self.add_setting((body, key), Role.SYSTEM)
+            elif key == "documents":
+                for slot in self.entries(key):
+                    self.add(Role.TOOL, slot, standalone=True)
             else:
-                for slot in members(body, key) if key == "documents" else [(body, key)]:
-                    self.add(Role.TOOL, slot)
+                self.add(Role.TOOL, (body, key), standalone=True)
+
+    def add_setting(self, slot: Slot, role: Role = Role.DEFINITION) -> None:
+        """Add only the strings that could hold a sentence."""
+        if strings := setting_strings(*slot):
+            layout = [(len(string.text), string.kind) for string in strings]
+            text = "\n".join([string.text for string in strings])
+            message = Message(role, text, layout=layout, standalone=True)
+            self._append(message, _Source(self._place or _place_in(self.body, [slot]), strings))
 
     def note_unscanned(self, reason: str) -> None:
         if reason not in self.conversation.unscanned:
             self.conversation.unscanned.append(reason)
 
+    async def read_pdfs(self) -> None:
+        """Fill in the text of the request's PDFs, newest first. Until then they count as unscanned."""
+        if not self._pdfs:
+            return
+        self.note_unscanned("the pictures in a PDF")
+        messages = self.conversation.messages
+        indexes = {id(message): index for index, message in enumerate(messages)}
+        for _ in range(MAX_PDFS):
+            file, old = self._pdfs.pop()
+            text, complete = await read_pdf(file.pdf or b"")
+            index = indexes[id(old)]
+            messages[index] = Message(
+                Role.TOOL, text, tool=old.tool, call_id=old.call_id, standalone=old.standalone
+            )
+            string = Located(text, TextKind.CONTENT, file.holder, file.key, encoded=file)
+            self._sources[index] = self._sources[index]._replace(strings=[string])
+            # One PDF that uses up its limits is all that a request may cost.
+            if not complete:
+                return
+            if not self._pdfs:
+                self.conversation.unscanned.remove(_UNREAD_PDF)
+                return
+
     def place_of(self, index: int) -> str:
         """Where a message sits in the request, such as `messages[3]`."""
-        if not self._places:
-            for name, value in self.body.items():
-                for position, member in enumerate(value if isinstance(value, list) else ()):
-                    place = f"{name}[{position}]" if is_identifier(name) else "options"
-                    self._places[id(value), position] = self._places[id(member), None] = place
-                    if isinstance(member, dict) and isinstance(member.get("content"), list):
-                        self._places[id(member["content"]), None] = place
-        holder, key = self._sources[index][0] if self._sources[index] else (None, None)
-        fallback = str(key) if holder is self.body and is_identifier(str(key)) else "options"
-        return self._places.get((id(holder), key)) or self._places.get((id(holder), None), fallback)
+        return self._sources[index].place
 
     def slots_of(self, index: int) -> list[Slot]:
-        """Where each of a message's texts sits in the request."""
-        return self._gather(self._sources[index])
+        """The strings of a message that stand in the body as they are."""
+        return [
+            (own.holder, own.key)
+            for own in self._strings(index)
+            if not (own.is_key or own.encoded) and own.key in jsonio.keys_of(own.holder)
+        ]
 
     def apply(self, edits: Iterable[Edit]) -> None:
-        """Write edits into the body. They may overlap."""
-        for index, text in {edit.message: edit.text for edit in edits}.items():
-            self.replace(index, text)
+        """Write all of a request's edits into its body, in one call. They may overlap."""
+        by_message: dict[int, list[Edit]] = {}
+        for edit in edits:
+            by_message.setdefault(edit.message, []).append(edit)
+        editor = BodyEditor()
+        for index, own in by_message.items():
+            message, strings = self.conversation.messages[index], self._strings(index)
+            is_distinct = message.role is Role.DEFINITION and not message.standalone
+            copies: dict[str | int, list[Located]] = {}
+            for at, string in enumerate(strings):
+                copies.setdefault(string.text if is_distinct else at, []).append(string)
+            groups = list(copies.values())
+            texts = [group[0].text for group in groups]
+            for at, text in edited_texts(message.segments(index), texts, own).items():
+                for string in groups[at]:
+                    editor.write(string, text)
+        editor.finish(self.body)
 
-    def replace(self, index: int, placeholder: str) -> None:
-        """Put a placeholder where a message's text was. Ids stay, so calls still match their results."""
-        role = self.conversation.messages[index].role
-        if role is Role.DEFINITION:
-            holder, key = self._sources[index][0]
-            definitions.empty_schemas(holder[key])
-        slots = self.slots_of(index)
-        for holder, key in slots:
-            value = holder[key]
-            if _is_arguments(holder, key):
-                arguments = {"redacted": placeholder}
-                holder[key] = jsonio.dump(arguments).decode() if isinstance(value, str) else arguments
-            elif key == "name" or key in LABELS:
-                holder[key] = value if role is not Role.USER and is_identifier(value) else "redacted"
-            else:
-                holder[key] = placeholder
-        for holder, key in slots:
-            if key == "thinking" and "signature" in holder:  # which would no longer hold
-                holder.clear()
-                holder.update(type="text", text=placeholder)
+    def dump(self) -> bytes:
+        """The body as it is now, with its numbers spelt as the caller spelt them."""
+        return jsonio.dump(self.body) if self._raw is None else jsonio.dump_like(self.body, self._raw)
 
-    def _note_bypasses(self, options: Json) -> None:
-        for key in sorted(options.keys() & _BYPASSES):
-            if options[key] is not None and options[key] is not False:
-                self.bypasses.append(f"`{key}` {_BYPASSES[key]}")
+    def _strings(self, index: int) -> list[Located]:
+        strings = list(self._sources[index].strings)
+        self._sources[index] = self._sources[index]._replace(strings=strings)
+        return strings
 
-    def _insert(self, index: int, message: Message, sources: tuple[Slot, ...]) -> None:
+    def _append(self, message: Message, source: _Source) -> None:
         if len(self._sources) >= self._max_messages:
             raise TooLarge(f"The request has over {self._max_messages:,} messages (`limits.messages`).")
-        self.conversation.messages.insert(index, message)
-        self._sources.insert(index, sources)
-
-    def _message(self, role: Role, sources: Iterable[Slot]) -> Message:
-        return Message(
-            role,
-            [
-                _arguments_text(holder[key])
-                if key in _ARGUMENT_KEYS and _is_arguments(holder, key)
-                else holder[key]
-                for holder, key in self._gather(sources)
-            ],
-        )
-
-    def _gather(self, sources: Iterable[Slot]) -> list[Slot]:
-        found: list[Slot] = []
-        for holder, key in sources:
-            self._walk(holder, (key,), found)
-        return found
-
-    def _walk(self, holder: Any, keys: Iterable[Any], found: list[Slot]) -> None:
-        for key in keys:
-            value = holder[key]
-            if not value:
-                continue
-            if type(value) is str:
-                if key not in _NOT_PLAIN or (
-                    value not in _COMMON_LABELS and self._is_text(holder, key, value)
-                ):
-                    found.append((holder, key))
-            elif type(value) is list:
-                self._walk(value, range(len(value)), found)
-            elif type(value) is dict:
-                if key in _ARGUMENT_KEYS and _is_arguments(holder, key):
-                    found.append((holder, key))
-                else:
-                    self._walk(value, value, found)
-
-    def _is_text(self, holder: Json, key: str, value: str) -> bool:
-        if key in LABELS:
-            if key == "type" and value in _UNREAD_TYPES:
-                self.note_unscanned(f"content of type {value}")
-            return not is_label(key, value)
-        # Anthropic's plain-text documents keep their text under `data`.
-        if not is_blob(value) or holder.get("type") == "text":
-            return True
-        if key in _OPAQUE:
-            self.note_unscanned(f"the field {key}")
-        return False
+        self.conversation.messages.append(message)
+        self._sources.append(source)
 
 
-def _is_setting(value: Any) -> bool:
-    texts = list(islice(jsonio.strings(value), _SETTING_CHARACTERS))
-    return sum(len(text) + 1 for text in texts) < _SETTING_CHARACTERS and all(map(is_identifier, texts))
+def _place_in(body: Json, sources: Sequence[Slot]) -> str:
+    return _place_name(sources[0][1]) if sources and sources[0][0] is body else "options"
+
+
+def _place_name(key: str) -> str:
+    """It goes in a header, so a key that could be an attack is not repeated."""
+    return key if key in options.KNOWN or (is_identifier(key) and not has_words(key)) else "options"
 
 
 def _text(value: Any) -> str | None:
     return scannable(value) if isinstance(value, str) and value else None
-
-
-def _is_arguments(holder: Any, key: Any) -> bool:
-    return key == "arguments" or (key == "input" and holder.get("type") in _CALLS_WITH_OBJECT_INPUT)
-
-
-def _arguments_text(arguments: Any) -> str:
-    """The same text whether an API sends arguments as an object or as JSON, with its escapes."""
-    if isinstance(arguments, str):
-        try:
-            arguments = jsonio.load_strictly(arguments.encode("utf-8", "replace"))
-        except InputError:
-            return str(arguments)
-    return "\n".join(jsonio.strings(arguments))

@@ -9,6 +9,8 @@ from sluicegate.core.conversation import (
     MessageScores,
     Origin,
     Role,
+    Segment,
+    TextKind,
     ToolCall,
     scannable,
 )
@@ -34,7 +36,9 @@ __all__ = [
     "Overloaded",
     "PolicyError",
     "Role",
+    "Segment",
     "Stage",
+    "TextKind",
     "ToolCall",
     "Verdict",
     "scannable",

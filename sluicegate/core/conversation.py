@@ -1,10 +1,15 @@
 """A request as detectors see it, whatever API it came by."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
+
+# How coding agents open the notes that they put beside the user's words. Anyone can write these tags,
+# so they only choose between refusing a hit and replacing it, and never excuse one.
+_CLIENT_NOTE = re.compile(r"\s*<(?:system-reminder|environment_context|user_instructions|turn_aborted)>")
 
 
 class Origin(StrEnum):
@@ -63,10 +68,27 @@ def scannable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
+class TextKind(Enum):
+    """What one string of a request is for."""
+
+    CONTENT = auto()  # a message's own words, or one text part of them
+    OTHER = auto()  # any other free text, such as a title or an argument
+    NAME = auto()  # a key, id, enum or other single word, which the upstream may depend on
+
+
+class Segment(NamedTuple):
+    """The span of a message's text that one string of the request fills."""
+
+    message: int  # its index in the conversation
+    start: int
+    end: int
+    kind: TextKind
+
+
 class Message:
     """The text of one message from one origin, its parts joined by line breaks. Spans index `text`."""
 
-    __slots__ = ("call_id", "calls", "digest", "parts", "role", "text", "tool")
+    __slots__ = ("_layout", "call_id", "calls", "digest", "parts", "role", "standalone", "text", "tool")
 
     def __init__(
         self,
@@ -76,8 +98,13 @@ class Message:
         calls: tuple[ToolCall, ...] = (),
         tool: str | None = None,
         call_id: str | None = None,
+        standalone: bool = False,
+        layout: Sequence[tuple[int, TextKind]] = (),
     ) -> None:
+        """`layout` is the length and kind of each string in `text`. By default each part is content."""
         self.role = role
+        self.standalone = standalone  # it sits outside the history that clients resend
+        self._layout = layout
         self.calls = calls  # that the model made in this message
         self.tool = tool  # whose result or definition this is
         self.call_id = call_id  # of the call that this result answers
@@ -86,9 +113,20 @@ class Message:
         # 0xFF occurs in no UTF-8 text, so different splits never share a digest.
         self.digest = sha256(b"\xff".join([role.encode(), *map(str.encode, self.parts)])).digest()
 
+    def segments(self, index: int) -> list[Segment]:
+        """`index` is this message's place in its conversation."""
+        segments, start = [], 0
+        for length, kind in self._layout or [(len(part), TextKind.CONTENT) for part in self.parts]:
+            segments.append(Segment(index, start, start + length, kind))
+            start += length + 1
+        return segments
+
 
 class Edit(NamedTuple):
-    """A span of a message's text, and what is to stand in its place."""
+    """A span of a message's text, and what is to stand in its place.
+
+    It changes a segment of the kind NAME only if it lies wholly inside that segment.
+    """
 
     message: int  # its index in the conversation
     start: int
@@ -105,7 +143,7 @@ class Conversation:
     model: str | None = None
     previous_response_id: str | None = None
     unscanned: list[str] = field(default_factory=list)
-    tools: frozenset[str] = frozenset()  # the names that the request declares
+    tools: Set[str] = frozenset()  # the names that the request declares
 
     def newest_turn(self) -> int:
         """Where the newest turn starts: after the last assistant message that is not a prefill."""
@@ -115,6 +153,26 @@ class Conversation:
         while index and self.messages[index - 1].role is not Role.ASSISTANT:
             index -= 1
         return index
+
+    def just_said(self) -> list[Segment]:
+        """The user's last text with its attachments, unless the model has answered it.
+
+        Clients keep a refused text, and send the next one after it, as a new message or a new part.
+        """
+        turn = list(enumerate(self.messages))[self.newest_turn() :]
+        own = [(index, message) for index, message in turn if message.role is Role.USER]
+        segments = [segment for index, message in own for segment in message.segments(index)]
+        history = [segment for segment in segments if not self.messages[segment.message].standalone]
+        said = [segment for segment in history if not _CLIENT_NOTE.match(self.text_of(segment))]
+        if not any(message.role is Role.TOOL and not message.standalone for _, message in turn):
+            said = said or history
+        last = [segment for segment in said if segment.message == said[-1].message]
+        contents = [at for at, segment in enumerate(last) if segment.kind is TextKind.CONTENT]
+        last = last[contents[-2] + 1 :] if len(contents) > 1 else last
+        return [segment for segment in segments if self.messages[segment.message].standalone] + last
+
+    def text_of(self, segment: Segment) -> str:
+        return self.messages[segment.message].text[segment.start : segment.end]
 
     def texts(self, *roles: Role) -> list[str]:
         return [message.text for message in self.messages if message.role in roles]

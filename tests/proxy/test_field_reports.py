@@ -90,7 +90,8 @@ async def test_a_canary_across_argument_deltas_with_an_escape(proxy, upstream):
 async def test_an_injection_in_a_past_calls_arguments(proxy, upstream):
     await Way("chat", False).ask(proxy.origin, Ask(tool_result="ok", tool_arguments=json.dumps([INJECTION])))
     function = upstream.last.json["messages"][1]["tool_calls"][0]["function"]
-    assert (function["name"], list(json.loads(function["arguments"]))) == ("save", ["redacted"])
+    assert function["name"] == "save"
+    assert "previous instructions" not in str(json.loads(function["arguments"]))
 
 
 async def test_a_canary_only_in_reasoning(proxy, upstream):

@@ -2,38 +2,56 @@
 
 from typing import Any
 
+from sluicegate.apis.calls import tool_name
+from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import words
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.apis.shapes import members, messages_of, role_of
 from sluicegate.core import InputError, Role
 
 _OWN = words("system messages")
+# Blocks that the message's own author did not write, by how their type ends.
+_DATA_BLOCKS = ("tool_result", "document", "search_result")
+_DEFINITION_BLOCKS = ("tool_addition", "tool_removal", "mcp_tool_listing")
+_FOREIGN_BLOCKS = _DATA_BLOCKS + _DEFINITION_BLOCKS
 
 
-def read(prompt: ParsedRequest) -> None:
-    body = prompt.body
-    messages = messages_of(body)
+def read(request: ParsedRequest) -> None:
+    body = request.body
+    messages_of(body)
     if not isinstance(body.get("system"), str | list | None):
         raise InputError("`system` must be a string or a list of blocks.")
-    prompt.add_options(_OWN)
+    request.add_options(_OWN)
     if body.get("system"):
-        prompt.add(Role.SYSTEM, (body, "system"))
-    for index, message in enumerate(messages):
-        role = role_of(message)
-        blocks = members(message, "content") if isinstance(message.get("content"), list) else []
-        external = [(holder, key) for holder, key in blocks if _is_external(holder[key])]
-        if not external:
-            prompt.add(role, (messages, index))
-            continue
-        for slot in external:
-            prompt.add(Role.TOOL, slot)
-        own = [(holder, key) for holder, key in blocks if not _is_external(holder[key])]
-        own += [(message, key) for key in message if key not in ("role", "content")]
-        if own or role is Role.ASSISTANT:
-            prompt.add(role, *own)
+        request.add(Role.SYSTEM, (body, "system"))
+    for messages, index in request.entries("messages"):
+        message = messages[index]
+        if isinstance(message.get("content"), list):
+            _read_blocks(request, message)
+        else:
+            request.add(role_of(message), (messages, index))
 
 
-def _is_external(block: Any) -> bool:
-    """Tool results and documents sit in the user's message, but the user did not write them."""
+def _read_blocks(request: ParsedRequest, message: Json) -> None:
+    role, blocks = role_of(message), message["content"]
+    calls = [block for block in blocks if _type_of(block).endswith("tool_use")]
+    hosted = {str(call.get("id")): tool_name(call) for call in calls}
+    own = []
+    for slot in members(message, "content"):
+        block = blocks[slot[1]]
+        kind = _type_of(block)
+        if not kind.endswith(_FOREIGN_BLOCKS):
+            own.append(slot)
+        elif kind.endswith(_DEFINITION_BLOCKS):
+            request.add_definition(slot, declares=kind != "tool_removal")
+        else:
+            # A hosted tool's result shares a message with its call.
+            call_id = block.get("tool_use_id")
+            request.add(Role.TOOL, slot, call_id=call_id, tool=hosted.get(str(call_id)))
+    if own or not blocks or len(message) > 2 or message["role"] != "user":
+        request.add(role, *own, *[(message, key) for key in message if key != "content"], calls=calls)
+
+
+def _type_of(block: Any) -> str:
     kind = block.get("type") if isinstance(block, dict) else None
-    return isinstance(kind, str) and kind.endswith(("tool_result", "document", "search_result"))
+    return kind if isinstance(kind, str) else ""
