@@ -1,7 +1,9 @@
 """What an API's module provides."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
 from sluicegate.apis import jsonio, sse
@@ -17,19 +19,84 @@ def openai_error(status: int, code: str, message: str) -> Json:
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
-@dataclass(frozen=True, slots=True)
+class RouteKind(Enum):
+    GENERATE = auto()
+    RETRIEVE = auto()  # a stored answer, checked on its way out
+    SUBMIT_ITEMS = auto()  # history that a model reads later, checked like any request
+    LIST_ITEMS = auto()  # stored history, checked on its way out
+    PASS = auto()  # generates nothing
+    SCAN = auto()
+    UNLISTED = auto()
+    MALFORMED = auto()
+
+
+class Storage(ABC):
+    """What the proxy must know of an API whose upstream keeps answers, and history as lists of items."""
+
+    resume_parameter: str  # of a query: the number of the last event that the client has had
+
+    @abstractmethod
+    def answer_path(self, answer_id: str) -> str: ...
+
+    @abstractmethod
+    def input_path(self, answer_id: str) -> str:
+        """It lists the newest item first."""
+
+    @abstractmethod
+    def cancel_path(self, answer_id: str) -> str: ...
+
+    @abstractmethod
+    def keeps(self, request: Json) -> bool: ...
+
+    @abstractmethod
+    def runs_unattended(self, request: Json) -> bool:
+        """Whether the answer goes on after its connection is closed."""
+
+    @abstractmethod
+    def read_items(self, prompt: ParsedRequest) -> None:
+        """As `WireFormat.read`, for a SUBMIT_ITEMS route."""
+
+    @abstractmethod
+    def request_of(self, answer: Json, items: list[Json]) -> Json:
+        """The request that a stored answer and its input items came from."""
+
+    @abstractmethod
+    def items_in(self, page: Json) -> list[Json]: ...
+
+    @abstractmethod
+    def is_generated(self, item: Json) -> bool: ...
+
+    @abstractmethod
+    def answer_of(self, items: list[Json]) -> Json:
+        """A whole reply that says what these generated items do."""
+
+    @abstractmethod
+    def stand_in(self, item: Json, judged: Json, notice: str) -> Json:
+        """What is sent for an item whose `answer_of` came back from the checks as `judged`."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class WireFormat:
     name: str
-    path: str  # the POST route, below /v1
+    path: str  # the POST route that generates, below /v1
     read: Callable[[ParsedRequest], None]  # raises InputError
     plant: Callable[[Json, str], None] | None  # adds a note to a request's system prompt
     reader: type[ReplyReader]
     compose: Callable[[str, Any], Json]  # a whole reply, from its text and model
     replay: Callable[[Json], list[Json]]  # the events that would have streamed a whole reply
     named_events: bool = False  # events carry their `type` as a name, and no [DONE] follows them
-    stores: bool = False  # the upstream keeps its replies, under their ids
     error: Callable[[int, str, str], Json] = openai_error
-    passed: tuple[str, ...] = ()  # its other routes, which generate nothing
+    other_routes: Mapping[str, RouteKind] = field(default_factory=dict)  # `{id}` is one path segment
+    makes_ids: Callable[[Json], bool] = lambda request: True  # whether the reply may name something stored
+    storage: Storage | None = None
+    key_headers: tuple[str, ...] = ("authorization", "api-key")  # the usual one, and last Azure's
+    account_headers: tuple[str, ...] = ("openai-organization", "openai-project")  # choose what a key reaches
+    client_header: str | None = None  # only its clients send this, which tells them apart on shared routes
+    adds_version: bool = False  # its clients add `/v1` to their base URL
+
+    @property
+    def routes(self) -> Mapping[str, RouteKind]:
+        return {f"POST {self.path}": RouteKind.GENERATE, **self.other_routes}
 
     def encode(self, events: Sequence[Json], *, last: bool = True) -> bytes:
         if self.named_events:

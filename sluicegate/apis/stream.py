@@ -53,6 +53,7 @@ class Stream:
         self.is_cut = False  # and the client has been given the ending
         self.texts_released = 0
         self.seconds_held = 0.0
+        self.observe: Callable[[Json], None] | None = None
         self.starting_after: int | None = None  # events up to this number are judged, and not sent
 
     @property
@@ -172,6 +173,8 @@ class Stream:
             payload = _payload(data)
             if name and type(payload) is dict and self._api.named_events:
                 payload.setdefault("type", name.decode(errors="replace"))
+            if self.observe:
+                self.observe(payload)
             understood = reader.read_safely(reader.read_event, payload)
         answer.stamps(payload, frame, reader.echoed)
         pieces = answer.take_pieces()

@@ -1,25 +1,51 @@
 """One authenticated request: who sent it, under which policy, and to which upstream it goes."""
 
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import structlog
 from aiohttp import web
 
+from sluicegate.apis.jsonio import MB
+from sluicegate.apis.references import References
 from sluicegate.core import Conversation, DetectorError
 from sluicegate.engine import Engine, Exchange
+from sluicegate.engine.pool import Caller, FairPool
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.proxy import UpstreamSettings
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
+from sluicegate.proxy.memory import Lease, MemoryBudget
+from sluicegate.proxy.offload import INLINE_BYTES
 from sluicegate.proxy.routes import Route
 from sluicegate.proxy.upstream import UpstreamClient
+
+T = TypeVar("T")
 
 
 def choose_upstream(policy: Policy, model: str | None) -> UpstreamSettings:
     """Where a request for `model` goes. None stands for a request that names no model."""
     assert policy.upstream is not None
     return policy.upstream
+
+
+class Resources:
+    """What a worker's requests share."""
+
+    def __init__(self, engine: Engine, memory_mb: int) -> None:
+        self.engine = engine
+        self.memory_mb = memory_mb
+        self.client = UpstreamClient()
+        self.parser = FairPool("body parser", threads=2, queue_limit=1024)
+        # Apart, so that bodies that have arrived can never fill the room that they need to be worked on.
+        self.uploads = MemoryBudget(memory_mb * MB // 4)
+        self.memory = MemoryBudget(memory_mb * MB * 3 // 4)
+
+    async def close(self) -> None:
+        self.parser.close()
+        await self.client.close()
 
 
 @dataclass(slots=True)
@@ -30,22 +56,34 @@ class Call:
     policy: Policy
     key: str | None
     keyless: bool
-    engine: Engine
-    client: UpstreamClient
+    shared_variables: frozenset[str]  # those that hold an upstream key of several tenants
+    resources: Resources
+    caller: Caller = field(init=False)
+    memory: Lease = field(init=False)
     upstream: UpstreamSettings = field(init=False)  # chosen once the body is read
     query: str = field(init=False)
     strict: bool = field(init=False)  # a stage blocks, so what the proxy cannot read is refused
     has_exchange: bool = False
+    references: References = field(default_factory=References)
+    makes_ids: bool = True  # the reply may name something new that the upstream stores
+    is_kept: bool = False  # the upstream keeps the answer, whatever we cut from it
+    made_ids: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
+        self.caller = Caller(self.policy.name, self.key)
+        self.memory = Lease(self.resources.memory, self.caller)
         self.query = self.request.rel_url.raw_query_string
         self.strict = self.policy.mode_of("input") == "block" or self.policy.mode_of("output") == "block"
         self.upstream = choose_upstream(self.policy, None)
 
     @property
+    def engine(self) -> Engine:
+        return self.resources.engine
+
+    @property
     def shares_key(self) -> bool:
         """The upstream cannot tell this tenant from others."""
-        return not self.keyless and self.upstream.api_key_env is not None
+        return self.upstream.api_key_env in self.shared_variables
 
     @property
     def has_left(self) -> bool:
@@ -55,6 +93,12 @@ class Call:
     def unsent(self) -> int:
         """Bytes that the client has yet to take."""
         return self.request.transport.get_write_buffer_size() if self.request.transport else 0
+
+    async def compute(self, size: int, work: Callable[[], T]) -> T:
+        """Work on `size` bytes of this request, on a thread and in turn with others if that is long."""
+        if size <= INLINE_BYTES:
+            return work()
+        return await self.resources.parser.run(self.caller, self.policy.limits.body_timeout, work, size)
 
     def begin(self, conversation: Conversation, api: str | None = None) -> Exchange:
         self.has_exchange = True

@@ -8,7 +8,7 @@ from typing import cast
 from aiohttp import StreamReader, web
 from aiohttp.http import HttpProcessingError
 
-from sluicegate.apis import chat
+from sluicegate.apis import api_of_client
 from sluicegate.engine import new_request_id
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
@@ -34,7 +34,7 @@ class ClientConnection(web.RequestHandler):
         else:
             super().handle_error(request, status, exc, message)  # logs, and raises if a reply has begun
             refusal = own_trouble(exc)
-        error = chat.API.error(refusal.status, refusal.code, refusal.message)
+        error = api_of_client(request.headers).error(refusal.status, refusal.code, refusal.message)
         response = json_response(refusal.status, error, {REQUEST_ID: new_request_id()} | refusal.headers)
         response.force_close()
         return response

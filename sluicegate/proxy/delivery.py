@@ -19,6 +19,7 @@ from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import JSON_TYPE
 from sluicegate.proxy.offload import keep_step, run_by_size
+from sluicegate.proxy.ownership import claimer
 from sluicegate.proxy.relay import GatedRelay, relay, relay_whole
 from sluicegate.proxy.upstream import Reply, Whole
 
@@ -35,9 +36,9 @@ class Delivery:
         self.reader = call.route.api.reader(self.answer, request)
         self._status = 499  # until the reply is on its way
         self._error: str | None = None  # why it ended early
-        self._claimed: set[str] = set()
+        self._claim = claimer(call)
         self._room = call.policy.limits.body_mb * MB
-        self._reading = exchange.watches_output or (call.route.api.stores and call.shares_key)
+        self._reading = exchange.watches_output or self._claim is not None
 
     def __enter__(self) -> Self:
         return self
@@ -67,6 +68,7 @@ class Delivery:
         limits = call.policy.limits
         annotation = self.annotation if call.policy.annotate else None
         stream = Stream(call.route.api, self.reader, limits.event_mb, limits.held_mb, annotation)
+        stream.observe = self._claim
         stream.starting_after = starting_after
         if self.exchange.enforces_output:
             return await self._send_gated(reply, stream)
@@ -110,6 +112,8 @@ class Delivery:
         if payload is None:
             message = "The upstream's reply is neither JSON nor an event stream. Check `upstream.url`."
             raise HttpError(502, "upstream_unreadable", message)
+        if self._claim:
+            self._claim(payload)
         understood = reader.read_safely(reader.read_whole, payload)
         answer.stamps(payload, whole.body, reader.echoed)
         answer.end_all()
@@ -207,8 +211,7 @@ class Delivery:
     async def _judge(self, to_first_cut: bool = False) -> None:
         """Feed the gates. A whole reply is judged only as far as its stream would have got."""
         answer, exchange = self.answer, self.exchange
-        if self.reader.stored_ids:
-            self._note_stored()
+        exchange.response_id = self.reader.response_id
         if answer.size > self._room:
             raise upstream.answer_too_large(self.call.policy.limits.body_mb)
         for text in answer.take_due():
@@ -223,12 +226,3 @@ class Delivery:
             answer.update(text)
             if to_first_cut and answer.cut:
                 return
-
-    def _note_stored(self) -> None:
-        call, reader = self.call, self.reader
-        self.exchange.response_id = reader.response_id
-        if call.shares_key and not call.route.stored_id:
-            for stored_id in reader.stored_ids - self._claimed:
-                call.engine.sessions.claim(stored_id, call.policy.name)
-            self._claimed |= reader.stored_ids
-        reader.stored_ids.clear()

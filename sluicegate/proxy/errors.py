@@ -27,6 +27,22 @@ def unreadable(error: InputError) -> HttpError:
     return HttpError(400, "invalid_request", str(error))
 
 
+def blocked(request_id: str) -> HttpError:
+    message = (
+        "Sluicegate, the firewall in front of this model, blocked this request. Reword your last message and "
+        f"send it again. If this is a mistake, give the service's operator this request id: {request_id}."
+    )
+    return HttpError(400, "content_filter", message, NO_RETRY)
+
+
+def session_blocked(request_id: str, seconds: int) -> HttpError:
+    message = (
+        f"Sluicegate's session rules have blocked this user for another {seconds:,} s. "
+        f"If this is a mistake, give the service's operator this request id: {request_id}."
+    )
+    return HttpError(429, "session_blocked", message, NO_RETRY | {"Retry-After": str(seconds)})
+
+
 def own_trouble(error: BaseException | None) -> HttpError:
     """A fault of ours is never dressed as an attack."""
     if isinstance(error, Overloaded):

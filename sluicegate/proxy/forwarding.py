@@ -4,9 +4,10 @@ from collections.abc import Awaitable
 
 from multidict import CIMultiDict
 
-from sluicegate.apis import messages
+from sluicegate.apis import ACCOUNT_HEADERS, KEY_HEADERS, paths
 from sluicegate.core.settings import read_variable
-from sluicegate.proxy.auth import KEY_HEADERS, key_in
+from sluicegate.proxy.auth import key_in
+from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import JSON_TYPE, NOT_UPSTREAM, forwarded
@@ -14,9 +15,17 @@ from sluicegate.proxy.routes import upstream_url
 from sluicegate.proxy.upstream import Reply, Whole
 
 
-def ask(call: Call, body: bytes, *, as_json: bool = False) -> Awaitable[Reply]:
-    """Send the caller's request upstream. `as_json` makes the upstream parse it as we did."""
+def forward(call: Call, body: Body, *, as_json: bool = False) -> Awaitable[Reply]:
+    """Where our reading of a compressed body matters, the upstream gets what we read."""
+    inflated = not body.fault and (call.strict or call.shares_key or body.decoded is body.sent)
+    return ask(call, body.decoded if inflated else body.sent, as_json=as_json, compressed=not inflated)
+
+
+def ask(call: Call, body: bytes, *, as_json: bool = False, compressed: bool = False) -> Awaitable[Reply]:
+    """Send the caller's request upstream with this body. `as_json` makes the upstream parse it as we did."""
     headers = _headers(call)
+    if compressed and (encoding := call.request.headers.get("content-encoding")):
+        headers["content-encoding"] = encoding
     if as_json and headers.get("content-type") != JSON_TYPE:
         headers["content-type"] = JSON_TYPE
     return _send(call, call.route.method, call.route.path, call.query, headers, body)
@@ -33,9 +42,8 @@ async def ask_aside(call: Call, method: str, path: str) -> Whole:
 async def _send(
     call: Call, method: str, path: str, query: str, headers: CIMultiDict[str], body: bytes
 ) -> Reply:
-    anthropic = call.route.api is messages.API or "anthropic-version" in headers
-    url = upstream_url(call.upstream.url, call.route.prefix, path, query, anthropic)
-    reply = await call.client.send(call.upstream, call.policy.limits, method, url, headers, body)
+    url = upstream_url(call.upstream.url, call.route.prefix, path, query, call.route.adds_version)
+    reply = await call.resources.client.send(call.upstream, call.policy.limits, method, url, headers, body)
     if call.strict and "location" in reply.headers and 300 <= reply.status < 400:
         # The client would follow it, past the proxy.
         reply.close()
@@ -55,6 +63,8 @@ def _headers(call: Call) -> CIMultiDict[str]:
     variable = call.upstream.api_key_env
     if call.keyless and not variable:
         return headers
+    for name in ACCOUNT_HEADERS.difference(call.upstream.allow_headers) if variable else ():
+        headers.popall(name, None)
     # Only the key that chose the policy goes on, or ours in its place.
     sent = [(name, value) for name in KEY_HEADERS for value in headers.popall(name, ())]
     for name, value in [pair for pair in sent if key_in(*pair) == call.key] or [(_key_header(call), "")]:
@@ -65,6 +75,4 @@ def _headers(call: Call) -> CIMultiDict[str]:
 
 
 def _key_header(call: Call) -> str:
-    if call.route.api is messages.API:
-        return "x-api-key"
-    return "api-key" if call.route.prefix.startswith("/openai") else "authorization"
+    return call.route.api.key_headers[-1 if paths.is_azure(call.route.prefix) else 0]

@@ -15,7 +15,7 @@ _HOP_BY_HOP = words(
 )
 # The last five would let a caller reach another route than the one that was matched.
 NOT_UPSTREAM = _HOP_BY_HOP | words(
-    "host cookie expect accept-encoding "
+    "host cookie expect accept-encoding content-encoding "
     "x-http-method x-http-method-override x-method-override x-original-url x-rewrite-url"
 )
 NOT_DOWNSTREAM = _HOP_BY_HOP | words("set-cookie alt-svc strict-transport-security")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_INLINE_BYTES = 1 << 18
+INLINE_BYTES = 1 << 18
 
 
 async def keep_step() -> None:
@@ -16,4 +16,4 @@ async def keep_step() -> None:
 
 async def run_by_size(size: int, work: Callable[[], T]) -> T:
     """Parse a big body on a thread, so that other streams keep moving."""
-    return work() if size <= _INLINE_BYTES else await asyncio.to_thread(work)
+    return work() if size <= INLINE_BYTES else await asyncio.to_thread(work)

@@ -1,5 +1,6 @@
 """How many requests each tenant has open, and how fast it sends them."""
 
+from collections import Counter
 from math import ceil
 from time import monotonic
 
@@ -11,14 +12,20 @@ class Quota:
     """One tenant's, in one worker."""
 
     def __init__(self) -> None:
-        self.open = 0
+        self._open: Counter[str | None] = Counter()
         self._spent = 0.0  # a leaky bucket
         self._checked = monotonic()
 
-    def check(self, limits: Limits) -> None:
-        """Raises Refusal."""
-        if self.open >= limits.open_requests:
-            message = f"This tenant has {self.open:,} requests open (`limits.open_requests`)."
+    def count(self, key: str | None, change: int) -> None:
+        """Open requests are counted together for each `key`."""
+        self._open[key] += change
+        if not self._open[key]:
+            del self._open[key]
+
+    def check(self, key: str | None, limits: Limits) -> None:
+        """Raises HttpError."""
+        if self._open[key] >= limits.open_requests:
+            message = f"This caller has {self._open[key]:,} requests open (`limits.open_requests`)."
             raise HttpError(429, "too_many_open_requests", message, {"Retry-After": "1"})
         if rate := limits.requests_per_minute:
             now = monotonic()

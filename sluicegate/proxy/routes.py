@@ -5,23 +5,13 @@ The upstream's path is rebuilt from the decoded segments that were matched, so t
 
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from yarl import URL
 
-from sluicegate.apis import APIS, chat, messages, responses
-from sluicegate.apis.base import WireFormat
-
-
-class RouteKind(Enum):
-    GENERATE = auto()
-    RETRIEVE = auto()  # a stored answer, scanned on its way out
-    PASS = auto()  # generates nothing
-    SCAN = auto()
-    UNLISTED = auto()
-    MALFORMED = auto()
+from sluicegate.apis import APIS, SHARED_ROUTES, paths, references
+from sluicegate.apis.base import RouteKind, WireFormat
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +19,9 @@ class Route:
     kind: RouteKind
     api: WireFormat  # whose form its errors take
     method: str
-    prefix: str = ""  # /v1, Azure's, or none
+    prefix: str = ""
     path: str = ""  # below the prefix
+    adds_version: bool = False  # the client's base URL lacks the `/v1`
     stored_id: str | None = None
 
     def is_among(self, patterns: tuple[str, ...]) -> bool:
@@ -40,18 +31,14 @@ class Route:
         )
 
 
-_PREFIX = re.compile(r"(/openai(/v1|/deployments/[^/]+)?|/v1)(?=/)")
-_BASE_PREFIX = re.compile(r"(/openai(/v1|/deployments/[^/]+)?|/v1)$")
-_STORED = r"/responses/(?P<id>[\w.:=+-]+)"
-_NAMES_STORED = re.compile(r"/(?:responses|conversations)/(?!compact$)([^/]+)", re.IGNORECASE)
+def _compiled(route: str) -> re.Pattern[str]:
+    return re.compile(route.replace("{id}", r"[\w.:=+-]+").replace("{path}", ".+"), re.ASCII)
+
+
 _TABLE = [
-    *((re.escape(f"POST {api.path}"), RouteKind.GENERATE, api) for api in APIS),
-    *((re.escape(route), RouteKind.PASS, api) for api in APIS for route in api.passed),
-    (f"GET {_STORED}", RouteKind.RETRIEVE, responses.API),
-    (f"POST {_STORED}/cancel", RouteKind.RETRIEVE, responses.API),
-    (f"DELETE {_STORED}", RouteKind.PASS, responses.API),
-    ("GET /models(/.+)?|POST /embeddings", RouteKind.PASS, chat.API),
-    ("POST /scan", RouteKind.SCAN, chat.API),
+    *((_compiled(route), kind, api) for api in APIS for route, kind in api.routes.items()),
+    *((_compiled(route), RouteKind.PASS, None) for route in SHARED_ROUTES),
+    (_compiled("POST /scan"), RouteKind.SCAN, None),
 ]
 
 
@@ -61,33 +48,28 @@ def _glob(pattern: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=256)
-def resolve(method: str, raw_path: str) -> Route:
+def resolve(method: str, raw_path: str, client_api: WireFormat) -> Route:
+    """`client_api` is the one that the request's headers point to."""
     segments = [segment for segment in unquote(raw_path).split("/") if segment]
     # Some servers read `..;` as `..`, and a backslash as a slash.
     if any(
         part.partition(";")[0] in (".", "..") or "\\" in part or not part.isprintable() for part in segments
     ):
-        return Route(RouteKind.MALFORMED, chat.API, method)
+        return Route(RouteKind.MALFORMED, client_api, method)
     whole = "/" + "/".join(segments)
-    prefix = match.group() if (match := _PREFIX.match(whole)) else ""
+    prefix = paths.prefix_of(whole)
     path = whole.removeprefix(prefix)
-    for pattern, kind, api in _TABLE:
-        if match := re.fullmatch(pattern, f"{method} {path}", re.ASCII):
-            return Route(kind, api, method, prefix, path, match.groupdict().get("id"))
-    api = messages.API if path.startswith("/messages") else chat.API
-    return Route(
-        RouteKind.UNLISTED, api, method, prefix, path, (match := _NAMES_STORED.match(path)) and match[1]
-    )
+    matches = ((kind, api) for pattern, kind, api in _TABLE if pattern.fullmatch(f"{method} {path}"))
+    kind, api = next(matches, (RouteKind.UNLISTED, None))
+    api = api or next((api for api in APIS if path.startswith(api.path)), client_api)
+    adds_version = api.adds_version or client_api.adds_version
+    return Route(kind, api, method, prefix, path, adds_version, references.id_in_path(path))
 
 
 @lru_cache(maxsize=256)
-def upstream_url(base_url: str, prefix: str, path: str, query: str, anthropic: bool) -> URL:
-    """`base_url` is what the client had before, and each SDK adds a different part of the path to that."""
+def upstream_url(base_url: str, prefix: str, path: str, query: str, adds_version: bool) -> URL:
+    """`base_url` is what the client had before."""
     base = URL(base_url)
-    root = base.raw_path.rstrip("/")
-    if prefix.startswith("/openai"):
-        root, path = _BASE_PREFIX.sub("", root), prefix + path
-    elif anthropic and not root.endswith("/v1"):
-        path = "/v1" + path
+    root, path = paths.rebased(base.raw_path.rstrip("/"), prefix, path, adds_version)
     query = "&".join(filter(None, (base.raw_query_string, query)))
     return URL(f"{base.origin()}{root}{quote(path, safe='/:@=+')}{query and '?'}{query}", encoded=True)

@@ -4,6 +4,7 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,14 +13,17 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from sluicegate.apis.jsonio import MB
+from sluicegate.core.settings import read_variable
 from sluicegate.policies.schema.proxy import Limits, UpstreamSettings
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import NOT_DOWNSTREAM, forwarded
+from sluicegate.proxy.key_quotes import KeyQuoted, key_finder
 
 FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)  # TimeoutError is an OSError
 SLICE_BYTES = 1 << 18  # a longer body is written in slices, as the other side takes them
 
 _DECODED = ("identity", "gzip", "deflate", "br", "zstd")  # aiohttp decodes these, or raises
+_RETRY = ("retry-after", "x-should-retry")
 _IDLE_SECONDS = 4  # uvicorn, Node and llama.cpp hang up after 5, perhaps just as a request sets out
 _READ_BYTES = 1 << 15  # past twice this, a slow client pauses the upstream
 
@@ -35,9 +39,9 @@ class Whole(NamedTuple):
 class Reply:
     """An upstream's reply, from its head on. Close it, or use it in a `with` block."""
 
-    def __init__(self, response: aiohttp.ClientResponse, idle_timeout: float, limit_mb: int) -> None:
+    def __init__(self, response: aiohttp.ClientResponse, settings: UpstreamSettings, limit_mb: int) -> None:
         self._response = response
-        self._idle_timeout, self._limit_mb = idle_timeout, limit_mb
+        self._idle_timeout, self._limit_mb = settings.idle_timeout, limit_mb
         self.status = response.status
         self.headers = forwarded(response.headers, NOT_DOWNSTREAM)  # those that go on to the caller
         kind = response.headers.get("content-type", "")
@@ -46,6 +50,13 @@ class Reply:
         if self.headers.get("content-encoding", "").lower() in _DECODED:
             del self.headers["content-encoding"]
             self.length = None
+        self._key = key = key_finder(read_variable(settings.api_key_env)) if settings.api_key_env else None
+        self._unread = self._tail = b""
+        self._says_error = self.status >= 300
+        if key and key.is_in(_encoded(*chain.from_iterable(self.headers.items()))):
+            self.headers = CIMultiDict(
+                pair for pair in self.headers.items() if not key.is_in(_encoded(*pair))
+            )
 
     @property
     def has_arrived(self) -> bool:
@@ -54,11 +65,36 @@ class Reply:
 
     @property
     def at_end(self) -> bool:
-        return self._response.content.at_eof()
+        return not self._unread and self._response.content.at_eof()
 
     async def read(self) -> bytes:
         """The next bytes, or none at the end. It has no time limit. Raises one of FAULTS."""
-        return await self._response.content.readany()
+        if self._unread:
+            data, self._unread = self._unread, b""
+            return data
+        data = await self._response.content.readany()
+        if self._key:
+            # An error can also come with a 200, or in the middle of a stream.
+            recent = self._tail + data
+            self._tail = recent[-self._key.overlap :]
+            self._says_error = self._says_error or b"error" in recent
+            if self._says_error and self._key.is_in(recent, self.status):
+                raise KeyQuoted
+        return data
+
+    async def check_error(self) -> None:
+        """Read an error ahead, so that one that quotes our key can be replaced whole. Raises HttpError."""
+        if self._key and self.status >= 300:
+            try:
+                if "content-encoding" in self.headers:
+                    raise fault(KeyQuoted())  # or may do: we cannot read it
+                self._unread = (await self.read_whole()).body
+            except BaseException as error:
+                self.close()
+                if isinstance(error, HttpError) and error.code == "withheld" and self.status >= 400:
+                    error.status = self.status
+                    error.headers = {name: self.headers[name] for name in _RETRY if name in self.headers}
+                raise
 
     async def read_whole(self) -> Whole:
         """Raises HttpError."""
@@ -122,10 +158,16 @@ class UpstreamClient:
                 )
         except FAULTS as error:
             raise fault(error) from None
-        return Reply(response, settings.idle_timeout, limits.body_mb)
+        reply = Reply(response, settings, limits.body_mb)
+        await reply.check_error()
+        return reply
 
     async def close(self) -> None:
         await self._session.close()
+
+
+def _encoded(*texts: str) -> bytes:
+    return "\n".join(texts).encode(errors="replace")
 
 
 async def _slices(body: bytes) -> AsyncIterator[bytes]:
@@ -141,6 +183,8 @@ def answer_too_large(limit_mb: int) -> HttpError:
 
 
 def fault(error: Exception) -> HttpError:
+    if isinstance(error, KeyQuoted):
+        return HttpError(502, "withheld", "The upstream's error quoted Sluicegate's key, so it is withheld.")
     if isinstance(error, aiohttp.ClientSSLError):
         return HttpError(
             502, "upstream_tls", "TLS to the upstream failed. For a private CA, set `upstream.ca_file`."

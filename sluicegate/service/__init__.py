@@ -17,6 +17,7 @@ from sluicegate.service.supervisor import Supervisor
 from sluicegate.service.worker import Worker
 
 TOKEN_VARIABLE = "SLUICEGATE_ADMIN_TOKEN"
+MACOS_OPEN_MAX = 10_240
 
 
 def serve(
@@ -30,6 +31,9 @@ def serve(
     greeting: Callable[[str], str] | None = None,
 ) -> int:
     """Run until SIGTERM or SIGINT. `greeting` gets the base URL, and adds to what is said once ready."""
+    if workers > 1 and sys.platform != "linux":
+        # Elsewhere, one of the sockets that share a port gets every connection.
+        raise InputError("--workers above 1 needs Linux")
     policies = LivePolicies(loader)
     listeners = Listeners(host, port, admin_port, workers, policies.current.server)
     listeners.check(policies.current)
@@ -60,7 +64,9 @@ def serve(
 
 
 def _allow_many_sockets() -> None:
-    """An open stream takes two descriptors, and the usual soft limit is 1,024."""
+    """An open stream takes two descriptors, and the usual soft limit is 1,024 or less."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    # macOS reports no hard limit, but refuses a soft one over its own maximum.
+    for soft in (MACOS_OPEN_MAX, hard) if hard == resource.RLIM_INFINITY else (hard,):
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

@@ -61,7 +61,8 @@ class Worker:
             sessions = Sessions.open(first.state.redis_url, self.state_dir, workers)
             engine = Engine(Detectors.load(first.server.onnx_providers), sessions, recorder.record)
             stack.push_async_callback(engine.close)
-            self.policies.current = _newest_usable(engine, self.policies.current, *earlier)
+            newest = self.policies.current
+            self.policies.current = _newest_usable(engine, newest, *earlier).keeping_keys(newest.keys)
             recorder.reconfigure(self.policies.current.events)
 
             def current() -> PolicySet:
@@ -126,4 +127,4 @@ def _newest_usable(engine: Engine, policies: PolicySet, *earlier: PolicySet) -> 
 
 
 def _read_once(policies: PolicySet) -> tuple[object, ...]:
-    return policies.server, policies.state, policies.events.database()
+    return policies.server.model_dump(exclude={"allow_origins"}), policies.state, policies.events.database()

@@ -201,9 +201,6 @@ async def test_the_upstream_sees_the_url_that_the_client_used_before(base, path,
         "GET /v1/chat/completions/chatcmpl-1/messages",
         "POST /v1/chat/completions/batch",
         "POST /v1/Chat/Completions",
-        "GET /v1/responses/resp_1/input_items",
-        "POST /v1/responses/compact",
-        "POST /v1/conversations/conv_1/items",
         "POST /v1/batches",
         "POST /invocations",
         "POST /api/chat",
@@ -224,7 +221,7 @@ async def test_an_unlisted_route_says_how_to_allow_it(route, proxy, upstream, do
 async def test_log_mode_forwards_unknown_routes_only_on_the_callers_own_key(serve, document):
     proxy = await serve(LOG)
     assert (await proxy.request("GET", "/v1/files")).status == 200
-    assert (await proxy.request("GET", "/v1/realtime", headers={"Upgrade": "websocket"})).status == 404
+    assert (await proxy.request("GET", "/v1/realtime", headers={"Upgrade": "websocket"})).status == 426
     proxy.load(document(LOG, settings=OUR_KEY))
     assert (await proxy.request("GET", "/v1/files")).status == 404
 

@@ -1,6 +1,5 @@
 """Bodies that servers would read differently from us, and every place where text can sit."""
 
-import gzip
 import json
 
 import pytest
@@ -43,11 +42,6 @@ async def test_an_unreadable_body_is_a_400_or_in_log_mode_unscanned(name, proxy,
     reply = await proxy.request("POST", CHAT, data=UNREADABLE[name])
     assert (reply.status, upstream.last.body) == (200, UNREADABLE[name])
     assert (await proxy.event(reply)).unscanned == ["a body that could not be read"]
-
-
-async def test_a_compressed_body_is_refused_in_block_mode(proxy, upstream):
-    sent = gzip.compress(json.dumps(body()).encode())
-    assert (await proxy.request("POST", CHAT, data=sent, headers={"Content-Encoding": "gzip"})).status == 415
 
 
 @pytest.mark.parametrize("kind", ["text/plain", "application/json; charset=utf-7", "text/x; charset=utf-8"])

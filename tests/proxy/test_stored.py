@@ -120,8 +120,9 @@ async def test_nor_do_they_share_conversations_or_items(streaming, serve, upstre
     for name in "UPSTREAM", "ANN", "BOB":
         monkeypatch.setenv(name, name)
     tenants = {"ann": {"key_env": "ANN"}, "bob": {"key_env": "BOB"}}
-    allowed = {"allow_routes": ["GET /v1/conversations/*/items", "GET /v1/responses/*/input_items"]}
-    proxy = await serve(allowed, settings={"api_key_env": "UPSTREAM"}, tenants=tenants)
+    proxy = await serve(settings={"api_key_env": "UPSTREAM"}, tenants=tenants)
+    upstream.routes["/v1/conversations"] = {"id": "conv_1", "object": "conversation"}
+    await proxy.request("POST", "/v1/conversations", headers={"api-key": "ANN"}, json={})
     upstream.say(CLEAN, reasoning="Canals.")
     await post(proxy, "responses", headers={"api-key": "ANN"}, stream=streaming, conversation="conv_1")
     references = [

@@ -4,4 +4,13 @@ from sluicegate.apis.base import WireFormat
 from sluicegate.apis.completions.reply import CompletionReader, compose
 from sluicegate.apis.completions.request import read
 
-API = WireFormat("completions", "/completions", read, None, CompletionReader, compose, lambda reply: [reply])
+API = WireFormat(
+    "completions",
+    "/completions",
+    read,
+    None,
+    CompletionReader,
+    compose,
+    lambda reply: [reply],
+    makes_ids=lambda request: False,
+)

@@ -1,6 +1,6 @@
 """Anthropic's Messages."""
 
-from sluicegate.apis.base import WireFormat, openai_error
+from sluicegate.apis.base import RouteKind, WireFormat, openai_error
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.messages.reply import MessageReader, compose, replay
 from sluicegate.apis.messages.request import read
@@ -17,7 +17,11 @@ _ERROR_TYPES = {
 
 def error(status: int, code: str, message: str) -> Json:
     kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")
-    return {"type": "error", "error": openai_error(status, code, message)["error"] | {"type": kind}}
+    said = openai_error(status, code, message)["error"] | {"type": kind}
+    if code == "content_filter":
+        # Without this, Claude Code takes a 400 for a rejected feature or model, and tries eleven more.
+        said["details"] = {"error_code": "policy_blocked"}
+    return {"type": "error", "error": said}
 
 
 API = WireFormat(
@@ -30,5 +34,9 @@ API = WireFormat(
     replay,
     named_events=True,
     error=error,
-    passed=("POST /messages/count_tokens",),
+    other_routes={"POST /messages/count_tokens": RouteKind.PASS},
+    key_headers=("x-api-key",),
+    account_headers=("anthropic-workspace-id", "anthropic-organization-id"),
+    client_header="anthropic-version",
+    adds_version=True,
 )

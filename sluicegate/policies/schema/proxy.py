@@ -4,9 +4,9 @@ import ssl
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, PositiveInt
+from pydantic import AfterValidator, PositiveInt, StringConstraints
 
-from sluicegate.core.setting_types import HttpUrl, PolicyPath, Seconds, Section, without_password
+from sluicegate.core.setting_types import HttpUrl, Many, PolicyPath, Seconds, Section, Text, without_password
 from sluicegate.core.settings import Variable
 
 
@@ -16,6 +16,9 @@ def _certificates(path: Path) -> Path:
     except OSError as error:
         raise ValueError(f"cannot read certificates from {path}: {error.strerror}") from None
     return path
+
+
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[\w-]+$", to_lower=True)]
 
 
 class UpstreamSettings(Section):
@@ -31,13 +34,17 @@ class UpstreamSettings(Section):
     """A PEM file of certificate authorities to trust instead of the system's."""
     proxy: HttpUrl | None = None
     """An outbound HTTP proxy's URL."""
+    allow_headers: Many[HeaderName] = ()
+    """Headers such as `OpenAI-Project` that a caller may send beside the key of `api_key_env`."""
+    allow_ids: Many[Text] = ()
+    """Ids or globs of files, prompts and the like that were made elsewhere, for a tenant on a shared key."""
 
 
 class Limits(Section):
     body_mb: PositiveInt = 64
     """The largest request body, and the largest answer."""
     body_timeout: Seconds = 300
-    """Seconds that a caller gets to send its body."""
+    """Seconds that a caller gets to send its body, and that a request may wait for memory."""
     messages: PositiveInt = 20_000
     """The most messages, tool results and tool definitions in one request."""
     event_mb: PositiveInt = 32
@@ -45,6 +52,6 @@ class Limits(Section):
     held_mb: PositiveInt = 32
     """The most of a stream that may wait for a verdict, as a long tool call does."""
     open_requests: PositiveInt = 4096
-    """The most requests that the tenant may have open at once, in each worker. Log mode ignores it."""
+    """The most open requests of the tenant (with none, of each key), in each worker. Log mode ignores it."""
     requests_per_minute: PositiveInt | None = None
     """The tenant's request rate, in each worker. A minute's worth may come at once. Log mode ignores it."""

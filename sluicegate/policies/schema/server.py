@@ -1,10 +1,23 @@
 """The `server` section."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from yarl import URL
+
 from sluicegate.core.setting_types import Many, PolicyPath, Seconds, Section
 
 
+def _origin(text: str) -> str:
+    """As a browser writes it."""
+    url = URL(text.strip())
+    if url.scheme not in ("http", "https") or not url.host or "*" in text or url.path_qs not in ("", "/"):
+        raise ValueError("expected an origin such as https://app.example.com, with no path or wildcard")
+    return f"{url.scheme}://{url.host_port_subcomponent}"
+
+
 class ServerSettings(Section):
-    """Read once, at start."""
+    """Read once, at start, except for `allow_origins`."""
 
     tls_cert: PolicyPath | None = None
     """A PEM certificate chain. With it, both ports serve HTTPS."""
@@ -14,5 +27,9 @@ class ServerSettings(Section):
     """The address of the admin port. Unset, it is `--host`."""
     drain_timeout: Seconds = 30
     """Seconds that open requests get to finish after SIGTERM."""
+    memory_mb: Annotated[int, Field(ge=64)] = 512
+    """The memory that each worker's open requests may take. Past it, large ones wait or are refused."""
+    allow_origins: Many[Annotated[str, AfterValidator(_origin)]] = ()
+    """Web pages that may call the proxy from a browser, such as `https://app.example.com`."""
     onnx_providers: Many[str] = ("CPUExecutionProvider",)
     """ONNX Runtime providers for the deep stage, in order of preference."""

@@ -1,0 +1,74 @@
+"""What the Responses API keeps: responses, their input items, and conversations."""
+
+from sluicegate.apis import jsonio
+from sluicegate.apis.base import Storage
+from sluicegate.apis.jsonio import Json
+from sluicegate.apis.request import ParsedRequest
+from sluicegate.apis.responses.request import read
+
+_GIVEN_ROLES = ("system", "developer", "user")
+_GIVEN_TYPES = ("additional_tools", "configuration_update", "mcp_approval_response")
+_CALL_KEYS = ("name", "arguments", "input", "action", "actions", "operation")
+
+
+class ResponseStorage(Storage):
+    resume_parameter = "starting_after"
+
+    def answer_path(self, answer_id: str) -> str:
+        return f"/responses/{answer_id}"
+
+    def input_path(self, answer_id: str) -> str:
+        return f"/responses/{answer_id}/input_items"
+
+    def cancel_path(self, answer_id: str) -> str:
+        return f"/responses/{answer_id}/cancel"
+
+    def keeps(self, request: Json) -> bool:
+        return request.get("store") is not False or bool(request.get("conversation"))
+
+    def runs_unattended(self, request: Json) -> bool:
+        return bool(request.get("background"))
+
+    def read_items(self, prompt: ParsedRequest) -> None:
+        # A conversation's `items` are a response's `input` by another name.
+        body = prompt.body
+        if renamed := isinstance(body.get("items"), list) and "input" not in body:
+            body["input"] = body.pop("items")
+        read(prompt)
+        if renamed:
+            body["items"] = body.pop("input")
+
+    def request_of(self, answer: Json, items: list[Json]) -> Json:
+        request = {key: answer.get(key) for key in ("model", "user", "safety_identifier")}
+        instructions = answer.get("instructions")
+        return request | {
+            "instructions": instructions if isinstance(instructions, str) else None,
+            "input": items,
+        }
+
+    def items_in(self, page: Json) -> list[Json]:
+        listed = [page] if "type" in page else page.get("data") or page.get("output")
+        return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
+
+    def is_generated(self, item: Json) -> bool:
+        kind = str(item.get("type"))
+        return not (item.get("role") in _GIVEN_ROLES or kind in _GIVEN_TYPES or kind.endswith("_output"))
+
+    def answer_of(self, items: list[Json]) -> Json:
+        # A call was judged against its whole conversation when it was made, so now only its text is.
+        return {"output": [_message(item, _call_text(item)) if "call_id" in item else item for item in items]}
+
+    def stand_in(self, item: Json, judged: Json, notice: str) -> Json:
+        kept = self.items_in(judged)[:1]
+        if kept and "call_id" not in item and kept[0].get("id") == item.get("id"):
+            return kept[0]  # with what was released of its text
+        return _message(item, notice) | {"status": "incomplete"}
+
+
+def _call_text(item: Json) -> str:
+    return "\n".join(jsonio.strings([item.get(key) for key in _CALL_KEYS]))
+
+
+def _message(item: Json, text: str) -> Json:
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"id": item.get("id"), "type": "message", "role": "assistant", "content": content}

@@ -1,0 +1,36 @@
+"""The route that judges text without a model."""
+
+from functools import partial
+
+from aiohttp import web
+
+from sluicegate.apis import jsonio
+from sluicegate.apis.jsonio import Json
+from sluicegate.core import InputError
+from sluicegate.proxy.bodies import read_body
+from sluicegate.proxy.call import Call
+from sluicegate.proxy.errors import unreadable
+from sluicegate.proxy.replies import json_response
+
+_FINDING_NAMES = ("filter", "rule", "action", "stage", "category")
+
+
+async def scan(call: Call, on_loopback: bool) -> web.Response:
+    body = await read_body(call)
+    if body.fault:
+        raise body.fault
+    try:
+        row = await call.compute(len(body.decoded), partial(jsonio.load_strictly, body.decoded))
+        if not isinstance(row, dict):
+            raise InputError("The request body must be a JSON object.")
+        verdict = (await call.engine.judge(call.policy, row)).as_dict()
+    except InputError as error:
+        raise unreadable(error) from None
+    # Scores would let a caller tune an attack until it passed.
+    trusted = call.policy.annotate or (call.keyless and on_loopback)
+    return json_response(200, verdict if trusted else _without_scores(verdict), call.headers)
+
+
+def _without_scores(verdict: Json) -> Json:
+    names = [{key: found[key] for key in _FINDING_NAMES if key in found} for found in verdict["findings"]]
+    return {key: verdict[key] for key in verdict if key != "score"} | {"findings": names}
