@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 import string
 from random import Random
 from zlib import crc32
@@ -17,7 +18,8 @@ from sluicegate.models.encoder import PAD, Encoder  # noqa: E402
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, PROMPT_MODEL_FILE, NgramModel  # noqa: E402
 from sluicegate.models.tasks import OUTPUTS  # noqa: E402
 from sluicegate.training.cascade import fine_tuning, ngram_training, pretraining  # noqa: E402
-from sluicegate.training.cascade.batches import batch_of  # noqa: E402
+from sluicegate.training.cascade.batches import Batches, batch_of  # noqa: E402
+from sluicegate.training.cascade.dataset import TrainingData  # noqa: E402
 from sluicegate.training.cascade.distillation import TeacherOutput  # noqa: E402
 from sluicegate.training.cascade.examples import TrainingExample  # noqa: E402
 from sluicegate.training.cascade.network import Network  # noqa: E402
@@ -51,6 +53,12 @@ def base(tmp_path):
         str(tmp_path / "base/tokenizer.json")
     )
     return str(tmp_path / "base")
+
+
+def test_batches_can_be_sent_to_a_worker_that_is_not_forked(sliver, base):
+    batches = Batches(TrainingData.of(sliver, base, 200, seed=0), 16, 2, seed=0, passages=True)
+    sent = pickle.loads(pickle.dumps(batches))
+    assert [batch.examples for batch in sent] == [batch.examples for batch in batches]
 
 
 def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, base, tmp_path):

@@ -48,14 +48,20 @@ def as_passage(example: TrainingExample, random: Random) -> TrainingExample:
     return replace(example, text=example.text[start : start + length], labels=labels)
 
 
+def _always(_example: TrainingExample) -> float:
+    return 1.0
+
+
 @dataclass(frozen=True)
 class Batches:
+    """It must pickle, since workers are not forked on macOS or from Python 3.14."""
+
     data: TrainingData
     examples: int
     batch_size: int
     seed: int
     passages: bool  # cut long examples down, for a teacher to label
-    chance: Callable[[TrainingExample], float] = lambda _: 1.0  # the probability of keeping an example
+    chance: Callable[[TrainingExample], float] = _always  # the probability of keeping an example
 
     def __len__(self) -> int:
         return max(self.examples // (self.batch_size * _BATCHES_A_CHUNK), 1) * _BATCHES_A_CHUNK
