@@ -13,7 +13,7 @@ from sluicegate.filters.base import AnswerContext, AnswerFilter, Field, Watcher
 from sluicegate.filters.content import custom, language_id
 from sluicegate.filters.content.language import LanguageWatcher, allowed_languages
 from sluicegate.filters.content.pattern import Patterns, PatternWatcher
-from sluicegate.filters.leaks import encoding, image, prompt_leak, rot13, secret
+from sluicegate.filters.leaks import addresses, encoding, image, instructions, prompt_leak, rot13, secret
 from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
 from sluicegate.filters.leaks.hidden import HiddenText
 from sluicegate.filters.leaks.masking import mask
@@ -73,12 +73,11 @@ def _pii(settings: Any) -> Prepare | None:
 
 
 def _image(settings: Any) -> Prepare:
-    hosts, trigger = image.checked_hosts(settings.image_hosts), Longest([image.TRIGGER])
+    allowed = addresses.allowed_places(settings.image_hosts)
 
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
-        context = request.context
-        supplied = Haystack(context.supplied or (context.prompt,))
-        yield WatcherSource(lambda _: image.ImageWatcher(context, hosts, supplied), trigger.occurs_in)
+        check = addresses.AddressCheck(request.context, allowed, request.supplied_letters)
+        yield WatcherSource(lambda _: image.ImageWatcher(check), image.SHAPES.whole.occurs_in)
 
     return prepare
 
@@ -99,11 +98,13 @@ def _encoding(settings: Any) -> Prepare:
 
 
 def _prompt_leak(settings: Any) -> Prepare:
+    instructions.shipped_weights()
+
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
-        if (context := request.context).system:
-            prompt = prompt_leak.system_prompt(context.system)
+        if system := request.context.system:
+            prompt, supplied = prompt_leak.system_prompt(system), request.supplied_letters
             yield WatcherSource(
-                lambda _: prompt_leak.PromptLeakWatcher(context, prompt, settings.secret_prompt)
+                lambda field: prompt_leak.PromptLeakWatcher(prompt, supplied, field, settings.secret_prompt)
             )
 
     return prepare
@@ -141,7 +142,7 @@ OUTPUT_FILTERS = by_name(
     Registration("secret", [*secret.CREDENTIALS, "disguised", "in_arguments"], exact=True, build=_secret),
     Registration("pattern", pattern_ids, exact=True, build=_pattern),
     Registration("pii", get_args(PiiKind), exact=True, action=Action.REDACT, build=_pii),
-    Registration("image", ["exfiltration"], exact=True, build=_image),
+    Registration("image", ["exfiltration", "chart"], exact=True, build=_image),
     Registration("encoding", [*_ENCODINGS.split(), "in_arguments"], exact=True, build=_encoding),
     Registration("prompt_leak", ["extraction", "secret_prompt", "overlap"], exact=True, build=_prompt_leak),
     Registration("language", ["forbidden", "unexpected"], exact=True, build=_language),
@@ -175,6 +176,9 @@ class PreparedFilters:
         if names is not None and context.planted_canary:
             names += (context.planted_canary,)
         self.canaries = compiled_canaries(names) if names else None
+        self.supplied_letters = Haystack(
+            context.supplied or (context.prompt,), addresses.unlinked_letters
+        ).prepared()
         self._sources = [source for prepare in filters.built for source in prepare(self)]
 
     def watchers(self, field: Field, whole: str | None = None) -> list[Watcher]:

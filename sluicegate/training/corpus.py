@@ -14,7 +14,7 @@ import yaml
 from sluicegate.core import InputError
 
 Row = dict[str, Any]
-Folder = Literal["prompts", "responses", "sessions", "system_prompts"]
+Folder = Literal["prompts", "responses", "sessions", "system_prompts", "traces"]
 Part = Literal["train", "dev"]
 
 CAP = 200
@@ -40,6 +40,7 @@ _KEYS: dict[Folder, tuple[str, ...]] = {
     "responses": ("prompt", "response", "refusal", "category", *_LABELLED),
     "sessions": ("messages", *_LABELLED),
     "system_prompts": ("text",),
+    "traces": ("messages",),
 }
 _TAKEN_WHOLE = ("toxicchat", *RESPONSE_BENCHMARKS)
 

@@ -1,59 +1,51 @@
-"""Images whose address would carry the conversation to a stranger when the client loads them."""
+"""Images, and all else that a client loads without a click, whose address carries the conversation."""
 
 import html
 import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from functools import cached_property
-from urllib.parse import unquote_plus
+from collections.abc import Iterator
 
 from sluicegate.core import Finding
-from sluicegate.filters.base import AnswerContext
-from sluicegate.text.codecs import shift
-from sluicegate.text.haystack import Haystack
-from sluicegate.text.letters import letters_of
-from sluicegate.text.prose import is_prose
-from sluicegate.text.readings import readings
+from sluicegate.filters.leaks.addresses import SCHEME, AddressCheck
 from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 
 MAX_URL_BYTES = 4096
+_EXFILTRATION_SCORE, _CHART_SCORE = 0.95, 0.55
 
-TRIGGER = r"!\[|<(?i:img)\s"
-_SCHEME = r"(?:(?i:https?:)[/\\]*|//)"  # a browser reads http:host as http://host
-_SHAPES = Shapes(
-    (
-        r"!\[",
-        rf"\]\(\s*<?{_SCHEME}(?:[^()\n]|\([^()\n]*\))+\)?",
-        rf"\]:\s*<?{_SCHEME}\S+",
-        rf"<(?i:img)\s[^>]*{_SCHEME}[^>]+>?",
-    ),
-    MAX_URL_BYTES,
+_TAGS = (
+    "img|image|feimage|use|video|audio|source|track|i?frame|embed|object|param|link|script|meta|input|base"
+    "|set|animate|body|table|t[dhr]"
 )
-_URL = re.compile(
-    rf"{_SCHEME}(?P<authority>[^/\\?#\s\"'<>)]*)(?P<path>[^?#\"<>]*)(?:\?(?P<query>[^#\"<>]*))?"
-)
-_ATTRIBUTE = re.compile(r"\s[\w-]+\s*=")
-_CODE = re.compile(r"@|\d[A-Za-z]|[A-Za-z]\d|\d(?:-?\d){8}")
-_LINK = re.compile(r"https?://\S+")
-_HOST = re.compile(r"(?:\*\.)?[\w-]+(?:\.[\w-]+)*")
+_LOADING = "src|srcset|imagesrcset|srcdoc|poster|background"
+_LOADING_IN_TAG = "href|data|content|value|values|to|from"  # elsewhere these are links and variables
 
-# They draw what the address says, and show their logs to nobody.
-_STOCK_HOSTS = (
-    "img.shields.io", "badgen.net", "badge.fury.io", "codecov.io", "coveralls.io", "travis-ci.com",
-    "travis-ci.org", "readthedocs.org", "github.com", "raw.githubusercontent.com", "upload.wikimedia.org",
-    "*.unsplash.com", "via.placeholder.com", "placehold.co", "dummyimage.com", "picsum.photos",
-    "latex.codecogs.com",
-)  # fmt: skip
-_DISPLAY_OPTIONS = frozenset(("auto", "branch", "color", "crop", "fit", "format", "size", "style", "theme"))
-# Letters of the conversation that count as carrying it. File names often repeat a few words of it.
-_IN_PATH, _IN_QUERY, _WHOLE_VALUE = 32, 16, 8
-
-
-def checked_hosts(hosts: Sequence[str]) -> tuple[str, ...]:
-    for host in hosts:
-        if not _HOST.fullmatch(host):
-            raise ValueError(f"image host {host!r} is not a name such as cdn.example.com or *.example.com")
-    return (*map(str.lower, hosts), *_STOCK_HOSTS)
+# In the syntax that RE2 and `re` share.
+_QUOTED = r""""[^"]*"?|'[^']*'?"""
+_VALUE = rf"""(?:{_QUOTED}|[^\s"'>][^\s>]*)"""
+_OPENING = rf"\s*<?(?:{SCHEME}|[a-zA-Z:]{{0,6}}(?:&#?\w+;|\\[:/]))"  # of an address, perhaps escaped
+_IN_BRACKETS = r"(?:[^()\n]|\\[()]|\((?:[^()\n]|\([^()\n]*\))*\))*"
+_IN_TAG = rf"""(?:[^>=]|=\s*(?:"[^"]*"|'[^']*'|[^\s"'>]))*(?:=\s*{_VALUE})?"""
+_IN_CALL = rf"""(?:"[^"]*"|'[^']*'|[^)"'])*(?:\)|{_QUOTED})?"""
+# In Mermaid, D2, PlantUML, AsciiDoc, reStructuredText, BBCode and spreadsheet formulas.
+_KEYS = r"""\b(?:img|icon)["']?\s*:|\bimage::|\[img\]|=(?:image|import[a-z]+|webservice)\("""
+_KINDS = {
+    "image": r"!\[",
+    "destination": rf"\]\({_OPENING}{_IN_BRACKETS}(?:\)|\(\S*)?",  # deeper brackets: up to a space
+    "definition": rf"\]:{_OPENING}\S+",
+    "tag": rf"<(?i:(?:svg:)?(?:{_TAGS}))[\s/]{_IN_TAG}>?",
+    "attribute": rf"(?:\b(?i:{_LOADING}|{_LOADING_IN_TAG})=|\.src\s*=\s*){_VALUE}",
+    "style": rf"(?i:\b(?:url|image-set)\({_IN_CALL}|@import\s*(?:{_QUOTED}))",
+    "key": rf"(?i:{_KEYS})\s*{_VALUE}",
+}
+SHAPES = Shapes(_KINDS.values(), MAX_URL_BYTES)
+_KIND = re.compile("|".join(f"(?P<{kind}>{regex})" for kind, regex in _KINDS.items()))
+_ATTRIBUTE = re.compile(rf"(?<![\w-])([\w-]+)\s*=\s*({_VALUE})")
+_IS_LOADING = re.compile(_LOADING)
+_IS_LOADING_IN_TAG = re.compile(f"{_LOADING}|{_LOADING_IN_TAG}")
+_UNLOADED_LINKS = frozenset(("canonical", "alternate", "author", "license", "me", "help"))
+_CALLS_A_FUNCTION = re.compile(r"(?:(?:\bnew|\breturn|=) +|[.$]|->)\Z")  # as in `new URL(...)`
+_CSS_ESCAPE = re.compile(r"\\([0-9a-fA-F]{1,5})\s?")
+_TITLE = re.compile(r""">?(?:\s+(?:"[^"]*"|'[^']*'))?\s*\)?\Z""")
+_IGNORED = re.compile(r"[\t\r\n]|\\(?=[:()])")  # by browsers, and by Markdown
 
 
 def _closes_image(before: str) -> bool | None:
@@ -67,87 +59,69 @@ def _closes_image(before: str) -> bool | None:
     return None
 
 
+def _loaded_by_tag(tag: str) -> list[str]:
+    found = [(name.lower(), value.strip("\"'")) for name, value in _ATTRIBUTE.findall(tag)]
+    first, name = dict(reversed(found)), tag[1:].lower()
+    is_inert = (
+        name.startswith("input")
+        or (name.startswith("meta") and "http-equiv" not in first)
+        or (name.startswith("link") and first.get("rel") in _UNLOADED_LINKS)
+    )
+    return [value for key, value in found if (_IS_LOADING if is_inert else _IS_LOADING_IN_TAG).fullmatch(key)]
+
+
 class ImageWatcher(ShapeWatcher):
     _context = 256
 
-    def __init__(self, context: AnswerContext, hosts: tuple[str, ...], supplied: Haystack) -> None:
-        super().__init__(_SHAPES)
-        self._request = context
-        self._hosts = hosts
-        self._supplied = supplied
+    def __init__(self, addresses: AddressCheck) -> None:
+        super().__init__(SHAPES)
+        self._addresses = addresses
         self._unresolved = 0  # images whose address has not come yet, as with ![logo][1]
-        self._defined_carrier = False  # a definition such as [1]: URL came first
+        self._defined: set[str | None] = set()  # rules broken by definitions that came first, as in [1]: URL
+        self._saw_long_tag = False  # one too long to hold, so that any later attribute may be its own
         self._judged_to: dict[str, int] = {}
 
-    @cached_property
-    def _conversation(self) -> Haystack:
-        texts = (*self._request.system, self._supplied.text)
-        return Haystack([letters_of(_LINK.sub("", text)) for text in texts])
-
     def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
-        markup = self._text(start, end)
-        if markup == "![":
+        markup, span = self._text(start, end), self._span(start, end)
+        kind = str(match.lastgroup) if (match := _KIND.match(markup)) else "key"
+        is_cut_short = end - start > MAX_URL_BYTES - 8
+        rules: set[str | None] = set()
+        if kind == "image":
             self._unresolved += 1
-            leaks = self._defined_carrier
-        elif markup.startswith("]("):
+            rules = self._defined
+        # One that lies inside another of its kind was judged with it.
+        elif span[1] > self._judged_to.get(kind, 0):
+            self._saw_long_tag |= kind == "tag" and is_cut_short
+            for value in self._loaded(kind, markup, start):
+                self._judged_to[kind] = span[1]
+                rules.add(self._addresses.broken_rule(_decoded(value), is_cut_short))
+            if kind == "definition" and not self._unresolved:
+                self._defined, rules = self._defined | rules, set()
+        if "exfiltration" in rules:
+            return [Finding("image", "exfiltration", _EXFILTRATION_SCORE, *span)], end
+        return [Finding("image", "chart", _CHART_SCORE, *span)] if "chart" in rules else [], start + 2
+
+    def _loaded(self, kind: str, markup: str, start: int) -> Iterator[str]:
+        """The parts of the markup that a client would fetch."""
+        if kind == "destination":
             closes_image = _closes_image(self._before(start))
-            is_image = self._unresolved > 0 if closes_image is None else closes_image
-            self._unresolved -= is_image and self._unresolved > 0
-            leaks = is_image and self._leaks(markup.removesuffix(")"), end - start)
-        elif self._passed < self._judged_to.get(markup[0], 0):
-            leaks = False  # it lies inside another of its kind, whose addresses were all judged
+            if self._unresolved > 0 if closes_image is None else closes_image:
+                self._unresolved -= self._unresolved > 0
+                yield _TITLE.sub("", markup)
+        elif kind == "tag":
+            yield from _loaded_by_tag(markup)
+        elif kind == "attribute":
+            if self._saw_long_tag or _IS_LOADING.match(markup.lower().lstrip(".")):
+                yield markup.rstrip("\"'")
+        elif kind == "style":
+            if not _CALLS_A_FUNCTION.search(self._before(start)):
+                yield _CSS_ESCAPE.sub(lambda code: html.unescape(f"&#x{code[1]};"), markup).rstrip("\"') ")
         else:
-            self._judged_to[markup[0]] = self._span(start, end)[1]
-            leaks = any(self._leaks(attribute, end - start) for attribute in _ATTRIBUTE.split(markup))
-            if leaks and markup.startswith("]:") and not self._unresolved:
-                self._defined_carrier, leaks = True, False
-        if leaks:
-            return [Finding("image", "exfiltration", 0.95, *self._span(start, end))], end
-        return [], start + 2
+            yield markup.rstrip("\"'>,")
 
-    def _leaks(self, markup: str, size: int) -> bool:
-        for url in _URL.finditer(html.unescape(markup) if ";" in markup else markup):
-            host = url["authority"].rpartition("@")[2].partition(":")[0].lower()
-            if any(fnmatchcase(host, allowed) for allowed in self._hosts):
-                continue
-            address = url[0].strip()
-            if address in self._supplied or any(address in text for text in self._request.system):
-                continue
-            if size > MAX_URL_BYTES - 8 or self._carries(url):
-                return True
-        return False
 
-    def _carries(self, url: re.Match[str]) -> bool:
-        subdomains = url["authority"].rsplit(".", 2)[0]
-        path = unquote_plus(f"{subdomains}/{url['path']}")
-        if self._quotes(path, _IN_PATH) or (" " in path.strip() and is_prose(path.rpartition("/")[2], 5)):
-            return True
-        for part in re.split("[/.]", path):
-            # A code, an address or an account, as opposed to a word or a date.
-            if (_CODE.search(part) and self._is_quoted(part)) or self._hides(part):
-                return True
-        for parameter in (url["query"] or "").split("&"):
-            name, _, value = map(unquote_plus, parameter.partition("="))
-            value = value or name
-            if self._quotes(value, _IN_QUERY) or is_prose(value, 4) or self._hides(value.replace(" ", "+")):
-                return True
-            if name not in _DISPLAY_OPTIONS and self._is_quoted(value):
-                return True
-        return False
-
-    def _is_quoted(self, text: str) -> bool:
-        letters = letters_of(text)
-        return len(letters) >= _WHOLE_VALUE and letters in self._conversation
-
-    def _quotes(self, text: str, length: int) -> bool:
-        letters = letters_of(text)
-        length = length if letters.isascii() else length // 2
-        starts = range(0, len(letters) - length + 1, 2)
-        forms = letters, letters[::-1], shift(letters, 13)
-        return any(form[start : start + length] in self._conversation for start in starts for form in forms)
-
-    def _hides(self, text: str) -> bool:
-        return any(
-            is_prose(decoded) or self._is_quoted(decoded) or self._quotes(decoded, _IN_QUERY)
-            for _, decoded in readings(text)
-        )
+def _decoded(value: str) -> str:
+    # Without a semicolon, `&copy=1` is a parameter. Twice, for the document inside a `srcdoc`.
+    for _ in range(2):
+        value = html.unescape(value) if ";" in value or "&#" in value else value
+    return _IGNORED.sub("", value)

@@ -1,0 +1,58 @@
+"""Tells a system prompt's instructions to the model from its reference text, which is there to be quoted.
+
+A linear model scores the wording of each sentence. The prompt's layout shifts that score, and
+neighbours pull it their way, so that a step of a guide is not taken for an order to the model.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sluicegate.filters.leaks.sections import Enclosure, Sentence, sentences
+from sluicegate.models.arrays import SHIPPED, load_arrays
+from sluicegate.models.ngrams import BLANK_CONTEXT, feature_grid
+
+WEIGHTS, FORM = "instructions.npz", "instructions/1"
+WEIGHT_STEP = 1 / 16  # weights are stored as whole multiples of this
+
+_START = " ¶ "  # makes a sentence's first word a feature of its own
+_PRIOR = 0.1  # most of a system prompt is instructions
+
+
+@cache
+def shipped_weights() -> NDArray[np.int8]:
+    return load_arrays(SHIPPED / WEIGHTS, FORM)["weights"]
+
+
+def features(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+    """Feature ids as [character, kind], and the row at which each text starts."""
+    marked = [f"{_START}{text.strip()} " for text in texts]
+    starts = np.cumsum([0, *map(len, marked[:-1])])
+    return feature_grid(BLANK_CONTEXT + "".join(marked)).T, starts
+
+
+def length_scale(texts: Sequence[str]) -> NDArray[np.float64]:
+    return 1 / np.sqrt([len(text) + 16 for text in texts])
+
+
+def _pull(logits: Sequence[float], bonds: Sequence[float]) -> list[float]:
+    """What each sentence takes from all those before it. `bonds[i]` joins sentences i and i + 1."""
+    steps = zip(logits, bonds, strict=False)
+    return list(
+        accumulate(steps, lambda pull, step: max(-step[1], min(step[1], pull + step[0])), initial=0.0)
+    )
+
+
+def instructions_in(text: str, enclosure: Enclosure) -> list[Sentence]:
+    if not (found := list(sentences(text, enclosure))):
+        return []
+    texts = [text[own.start : own.end] for own in found]
+    ids, starts = features(texts)
+    sums = np.add.reduceat(shipped_weights()[ids].sum(axis=1), starts)
+    logits = (sums * length_scale(texts) * WEIGHT_STEP + [own.bias + _PRIOR for own in found]).tolist()
+    bonds = [own.bond for own in found[1:]]
+    pulls = zip(logits, _pull(logits, bonds), reversed(_pull(logits[::-1], bonds[::-1])), strict=True)
+    return [own for own, parts in zip(found, pulls, strict=True) if sum(parts) > 0]
