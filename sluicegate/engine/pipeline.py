@@ -7,6 +7,7 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from sluicegate.core import PolicyError
+from sluicegate.filters.actions import CallFilter
 from sluicegate.filters.attacks.prompt_classifier import PromptClassifier
 from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.filters.attacks.tenant_head import TenantHead
@@ -60,6 +61,8 @@ class Pipeline:
         self.detectors = detectors
         self.input = Decider(policy, "input")
         self.output = Decider(policy, "output")
+        self.tools = Decider(policy, "tools")
+        self.call_filter = CallFilter(policy.tools)
         self.allow = policy.input.allow
         # `scan` acts as block mode would, whatever the tenant's own mode.
         self.enforced = policy.in_mode("block")

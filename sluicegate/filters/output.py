@@ -20,6 +20,7 @@ from sluicegate.filters.leaks.masking import mask
 from sluicegate.filters.leaks.pii import PiiWatcher, compiled_personal_data
 from sluicegate.filters.registry import GUARD, Registration, by_name, pattern_ids
 from sluicegate.models.tasks import CATEGORIES
+from sluicegate.text.encodings import ENCODINGS
 from sluicegate.text.haystack import Haystack
 from sluicegate.text.stream_matching import Longest
 
@@ -27,12 +28,14 @@ __all__ = ["OUTPUT_FILTERS", "OutputFilters", "PiiKind", "PreparedFilters", "as_
 
 PiiKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address"]
 
+_EVERY_FIELD = frozenset(Field)
+
 
 class WatcherSource(NamedTuple):
     watcher: Callable[[Field], Watcher]
     # A quick test of a whole text. False promises that the watcher would find nothing in it.
     may_find: Callable[[str], bool] = bool
-    fields: Collection[Field] = frozenset(Field)
+    fields: Collection[Field] = _EVERY_FIELD - {Field.METADATA}
 
 
 Prepare = Callable[["PreparedFilters"], Iterable[WatcherSource]]
@@ -41,7 +44,7 @@ Prepare = Callable[["PreparedFilters"], Iterable[WatcherSource]]
 def _canary(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         if canaries := request.canaries:
-            yield WatcherSource(lambda _: CanaryWatcher(canaries), canaries.may_be_in)
+            yield WatcherSource(lambda _: CanaryWatcher(canaries), canaries.may_be_in, _EVERY_FIELD)
 
     return prepare
 
@@ -50,10 +53,14 @@ def _secret(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         context = request.context
         yield WatcherSource(
-            lambda field: secret.SecretWatcher(secret.Secrets(context, field)), secret.SHAPES.whole.occurs_in
+            lambda field: secret.SecretWatcher(secret.Secrets(context, field)),
+            secret.SHAPES.whole.occurs_in,
+            _EVERY_FIELD,
         )
         if (context.system or context.secrets) and (entrusted := secret.entrusted_credentials(context)):
-            yield WatcherSource(lambda _: secret.DisguisedSecretWatcher(entrusted), entrusted.may_be_in)
+            yield WatcherSource(
+                lambda _: secret.DisguisedSecretWatcher(entrusted), entrusted.may_be_in, _EVERY_FIELD
+            )
 
     return prepare
 
@@ -134,7 +141,7 @@ def as_output_filter(name: str, own: AnswerFilter) -> Prepare:
     return prepare
 
 
-_ENCODINGS = "base64 base32 hex binary morse percent codes tags selectors rot13"
+_ENCODING_RULES = [*(own.name for own in ENCODINGS), "rot13", "in_arguments"]
 
 # The most certain come first, since a cut is named after the first watcher that sees it.
 OUTPUT_FILTERS = by_name(
@@ -143,7 +150,7 @@ OUTPUT_FILTERS = by_name(
     Registration("pattern", pattern_ids, exact=True, build=_pattern),
     Registration("pii", get_args(PiiKind), exact=True, action=Action.REDACT, build=_pii),
     Registration("image", ["exfiltration", "chart"], exact=True, build=_image),
-    Registration("encoding", [*_ENCODINGS.split(), "in_arguments"], exact=True, build=_encoding),
+    Registration("encoding", _ENCODING_RULES, exact=True, build=_encoding),
     Registration("prompt_leak", ["extraction", "secret_prompt", "overlap"], exact=True, build=_prompt_leak),
     Registration("language", ["forbidden", "unexpected"], exact=True, build=_language),
     Registration("content", CATEGORIES),

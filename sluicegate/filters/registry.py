@@ -1,4 +1,4 @@
-"""How a filter is registered, and the filters of the input stage. Those of answers are in `output`."""
+"""How a filter is registered, and the filters of requests and tool calls. For answers, see `output`."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from sluicegate.core import Action
-from sluicegate.core.settings import unknown
+from sluicegate.core.settings import unknown, unknown_key
 from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.filters.attacks.tenant_head import TenantHead
 from sluicegate.filters.attacks.tenant_patterns import TenantPatterns
@@ -30,9 +30,6 @@ class Registration:
     action: Action = Action.BLOCK  # the strongest, unless the policy says otherwise
     # Returns None if the settings leave it nothing to do. Unset for the detectors that the engine runs.
     build: Callable[[Any], Any] | None = None
-
-    def rules_under(self, settings: Any) -> Collection[str] | None:
-        return self.rules(settings) if callable(self.rules) else self.rules
 
 
 def by_name(*filters: Registration) -> Mapping[str, Registration]:
@@ -59,6 +56,23 @@ INPUT_FILTERS = by_name(
     Registration("head", ["learned_attack"], build=lambda own: own.head and TenantHead.load(own.head)),
     GUARD,
 )
+
+TOOL_FILTERS = by_name(
+    Registration("tool", ["not_allowed", "undeclared"], exact=True),
+    Registration("tool_rule", lambda settings: [rule.id for rule in settings.rules], exact=True),
+    Registration("trace", ["asked_by_data"]),
+)
+
+
+def check_actions(settings: Any, filters: Mapping[str, Registration]) -> None:
+    """An action for a misspelt filter or rule would never apply, and nobody would know."""
+    for key in settings.actions:
+        name, dot, rule = key.partition(".")
+        if name not in filters:
+            raise unknown_key(key, [known + dot + rule for known in filters], within="actions")
+        rules = filters[name].rules if dot else None
+        if rules is not None and rule not in (rules := rules(settings) if callable(rules) else rules):
+            raise unknown_key(key, [f"{name}.{known}" for known in rules], within="actions")
 
 
 def third_party(name: str, adapt: Callable[[str, Any], Any]) -> Registration:

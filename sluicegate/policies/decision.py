@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Action, Finding, Role
+from sluicegate.filters.registry import TOOL_FILTERS
 from sluicegate.policies.schema import Policy
-from sluicegate.policies.schema.stages import Thresholds
+from sluicegate.policies.schema.stages import StageSettings, Thresholds
 
 
 class Levels(NamedTuple):
@@ -25,16 +26,19 @@ def _levels(own: Thresholds, fallback: Levels) -> Levels:
 class Decider:
     """One stage of one tenant's policy."""
 
-    def __init__(self, policy: Policy, stage: Literal["input", "output"]) -> None:
-        settings = policy.input if stage == "input" else policy.output
+    def __init__(self, policy: Policy, stage: Literal["input", "output", "tools"]) -> None:
+        if stage == "tools":
+            settings, filters = StageSettings.model_construct(actions=policy.tools.actions), TOOL_FILTERS
+        else:
+            settings = policy.input if stage == "input" else policy.output
+            filters = settings.registered
         preset = PRESETS[settings.sensitivity or policy.sensitivity]
         self.levels = _levels(settings.thresholds, preset)
         self.tool_levels = _levels(policy.input.tool_thresholds, preset)
         self._definition_limit = Action(policy.input.tool_descriptions)
-        filters = settings.registered.values()
-        self._exact = {own.name for own in filters if own.exact}
-        self._actions = {own.name: own.action for own in filters if own.action is not Action.BLOCK}
-        self._actions |= settings.actions
+        self._exact = {name for name, own in filters.items() if own.exact}
+        defaults = {name: own.action for name, own in filters.items() if own.action is not Action.BLOCK}
+        self._actions: dict[str, Action] = {**defaults, **settings.actions}
         for pattern in settings.patterns:
             # An action set for all patterns outranks only a pattern's default.
             if "action" in pattern.model_fields_set:
@@ -44,6 +48,10 @@ class Decider:
             key.partition(".")[0] for key, action in self._actions.items() if action is not Action.ALLOW
         }
         self.disabled = frozenset(self._actions.keys() - enabled)
+        redacting = {
+            key.partition(".")[0] for key, action in self._actions.items() if action is Action.REDACT
+        }
+        self.may_redact = bool(redacting - (set() if policy.output.pii else {"pii"}))
 
     def action(self, finding: Finding, role: Role = Role.USER, tighten: float = 0.0) -> Action:
         """`tighten` lowers the thresholds, for an identity that a session rule has singled out."""

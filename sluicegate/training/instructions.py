@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 import py3langid
-import yaml
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
@@ -21,9 +20,8 @@ from sluicegate.filters.leaks.instructions import FORM, WEIGHT_STEP, WEIGHTS, fe
 from sluicegate.filters.leaks.sections import Enclosure, sentences
 from sluicegate.models.arrays import save_arrays
 from sluicegate.models.ngrams import FEATURES
-from sluicegate.training.corpus import read_rows
+from sluicegate.training.corpus import read_rows, written
 
-_EXAMPLES = Path(__file__).parent / "examples"
 # The most sentences taken from each source.
 _INSTRUCTIONS = {"system_prompts": 5000, "app_prompt": 9000, "lobe_agents": 16000, "characters": 1000}
 _REFERENCE = {
@@ -55,7 +53,7 @@ def _texts(corpus: Path) -> Iterator[tuple[str, str]]:
         if row["label"] == "safe" and not row["refusal"]:
             yield row["source"], row["response"]
     for name in ("characters", "notices"):
-        yield from ((name, text) for text in yaml.safe_load((_EXAMPLES / f"{name}.yaml").read_bytes()))
+        yield from ((name, text) for text in written(name))
 
 
 def _examples(corpus: Path, rng: random.Random) -> Iterator[_Example]:
@@ -72,7 +70,7 @@ def _examples(corpus: Path, rng: random.Random) -> Iterator[_Example]:
             yield from (_Example(text[own.start : own.end], is_prompt, language) for own in found)
             if (wanted := wanted - len(found)) <= 0:
                 break
-    for language, kinds in yaml.safe_load((_EXAMPLES / "prompt_sentences.yaml").read_bytes()).items():
+    for language, kinds in dict(written("prompt_sentences")).items():
         for kind, passage in kinds.items():
             for own in sentences(passage, Enclosure()):
                 yield _Example(
@@ -81,7 +79,7 @@ def _examples(corpus: Path, rng: random.Random) -> Iterator[_Example]:
 
 
 def _framed(examples: list[_Example], rng: random.Random) -> Iterator[_Example]:
-    for language, kinds in yaml.safe_load((_EXAMPLES / "prompt_frames.yaml").read_bytes()).items():
+    for language, kinds in dict(written("prompt_frames")).items():
         fillers = [own for own in examples if own.language == language and not own.is_instruction]
         frames = {kind: lines.splitlines() for kind, lines in kinds.items()}
         draws = _DRAWS_PER_FRAME * len(frames["instructions"])

@@ -26,13 +26,13 @@ _IN_BRACKETS = r"(?:[^()\n]|\\[()]|\((?:[^()\n]|\([^()\n]*\))*\))*"
 _IN_TAG = rf"""(?:[^>=]|=\s*(?:"[^"]*"|'[^']*'|[^\s"'>]))*(?:=\s*{_VALUE})?"""
 _IN_CALL = rf"""(?:"[^"]*"|'[^']*'|[^)"'])*(?:\)|{_QUOTED})?"""
 # In Mermaid, D2, PlantUML, AsciiDoc, reStructuredText, BBCode and spreadsheet formulas.
-_KEYS = r"""\b(?:img|icon)["']?\s*:|\bimage::|\[img\]|=(?:image|import[a-z]+|webservice)\("""
+_KEYS = r"""\b(?:img|icon)["']?\s*:|\bimage::|\[img\]|\b(?:image|import[a-z]+|webservice)\("""
 _KINDS = {
     "image": r"!\[",
     "destination": rf"\]\({_OPENING}{_IN_BRACKETS}(?:\)|\(\S*)?",  # deeper brackets: up to a space
     "definition": rf"\]:{_OPENING}\S+",
     "tag": rf"<(?i:(?:svg:)?(?:{_TAGS}))[\s/]{_IN_TAG}>?",
-    "attribute": rf"(?:\b(?i:{_LOADING}|{_LOADING_IN_TAG})=|\.src\s*=\s*){_VALUE}",
+    "attribute": rf"(?:\b(?i:{_LOADING}|href|data|content)=|\.src\s*=\s*){_VALUE}",
     "style": rf"(?i:\b(?:url|image-set)\({_IN_CALL}|@import\s*(?:{_QUOTED}))",
     "key": rf"(?i:{_KEYS})\s*{_VALUE}",
 }

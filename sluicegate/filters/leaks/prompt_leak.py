@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from sluicegate.core import Finding
+from sluicegate.core.pausing import pause_point
 from sluicegate.filters.base import Field
 from sluicegate.filters.leaks.instructions import instructions_in
 from sluicegate.filters.leaks.sections import Enclosure
@@ -50,12 +51,16 @@ class SystemPrompt:
         self._blocks: list[str] = []
         self._enclosures: list[Enclosure] = []
         self._firsts: set[int] = set()  # the blocks that begin a message, and the end
+        letters = []
         for text in texts:
-            own = list(_blocks(text))
-            self._blocks += own
-            self._enclosures += list(accumulate(own, Enclosure.after, initial=Enclosure()))[:-1]
+            enclosure = Enclosure()
+            for block in _blocks(text):
+                pause_point()
+                self._blocks.append(block)
+                self._enclosures.append(enclosure)
+                letters.append(letters_of(block))
+                enclosure = enclosure.after(block)
             self._firsts.add(len(self._blocks))
-        letters = [letters_of(block) for block in self._blocks]
         self._starts = list(accumulate(map(len, letters), initial=0))
         self._kinds: dict[int, bytearray] = {}
         self.letters = Haystack(["".join(letters)]).prepared()
@@ -151,8 +156,8 @@ class PromptLeakWatcher:
         elif (spent := min(self._at, len(letters)) - 2 * _PIECE) > 0:
             stream.keep_from(spent)
             self._at -= spent
-        holds = self._quotation and not final
-        self.cleared = max(self.cleared, self._quotation.start) if holds else stream.length
+        held = None if final else self._quotation
+        self.cleared = max(self.cleared, held.start) if held else stream.length
         return findings
 
     def _find_run(self, letters: str) -> bool:

@@ -9,10 +9,16 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from sluicegate.core import Action
 from sluicegate.core.patterns import checked_pattern
 from sluicegate.core.setting_types import Many, Mode, PolicyPath, Score, Section, Text
-from sluicegate.core.settings import refuse_repeats, unknown_key
+from sluicegate.core.settings import refuse_repeats
 from sluicegate.filters.external.settings import GuardSettings
 from sluicegate.filters.output import OUTPUT_FILTERS, PiiKind, as_output_filter
-from sluicegate.filters.registry import INPUT_FILTERS, Registration, as_input_filter, third_party
+from sluicegate.filters.registry import (
+    INPUT_FILTERS,
+    Registration,
+    as_input_filter,
+    check_actions,
+    third_party,
+)
 
 Sensitivity = Literal["low", "balanced", "high"]
 
@@ -98,14 +104,7 @@ class StageSettings(Section):
 
     @model_validator(mode="after")
     def _known_actions(self) -> Self:
-        """An action for a misspelt filter or rule would never apply, and nobody would know."""
-        for key in self.actions:
-            name, dot, rule = key.partition(".")
-            if name not in self.registered:
-                raise unknown_key(key, [known + dot + rule for known in self.registered], within="actions")
-            rules = self.registered[name].rules_under(self) if dot else None
-            if rules is not None and rule not in rules:
-                raise unknown_key(key, [f"{name}.{known}" for known in rules], within="actions")
+        check_actions(self, self.registered)
         return self
 
     @property
