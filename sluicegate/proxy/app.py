@@ -86,7 +86,7 @@ class Proxy(web.ServerRunner):
             raise refusal from None
         finally:
             quota.count(key, -1)
-            call.memory.keep(0)
+            self._resources.memory.end(call.memory)
 
     async def _dispatch(self, call: Call) -> web.StreamResponse:
         if call.request.headers.get("upgrade", "").lower() == "websocket":

@@ -1,12 +1,14 @@
 """Keeps a worker's open requests within a number of bytes, of which no caller can take all."""
 
 import asyncio
+import gc
 from collections import Counter, deque
 
 from sluicegate.core import Overloaded
 from sluicegate.engine.pool import Caller
 
 MOST_WAITING = 128  # each has a connection's buffers, which the budget does not cover
+_UNWINDING_SECONDS = 0.02  # for a request's record to be made, and its threads to stop
 
 
 class MemoryBudget:
@@ -14,6 +16,7 @@ class MemoryBudget:
         self.largest = size * 2 // 3  # a request that needs more is charged this, and so runs nearly alone
         self._small = size // 64
         self._free = size
+        self._garbage, self._most_garbage = 0, size // 8
         self._held: Counter[Caller] = Counter()
         self._waiting: dict[Caller, deque[tuple[Lease, int, asyncio.Future[None]]]] = {}
 
@@ -39,6 +42,20 @@ class MemoryBudget:
         self._change(lease, -amount)
         if self._waiting:
             self._wake()
+
+    def end(self, lease: "Lease") -> None:
+        """The collector counts objects, not bytes, so it would leave huge texts in cycles for long."""
+        if lease.amount > self._small // 8:
+            self._garbage += lease.amount
+        if self._garbage > self._most_garbage:
+            self._garbage = 0
+            asyncio.get_running_loop().call_later(_UNWINDING_SECONDS, self._collect, lease)
+        else:
+            lease.keep(0)
+
+    def _collect(self, lease: "Lease") -> None:
+        gc.collect()
+        lease.keep(0)
 
     def _fits(self, caller: Caller, amount: int) -> bool:
         """The more that a caller holds, the more it must leave free."""
