@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from sluicegate.apis import canary, jsonio
+from sluicegate.apis import canary
 from sluicegate.apis.jsonio import MB, TooLarge
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
@@ -27,6 +27,8 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
     await ownership.check(call, prompt.body, size)
     if size > MB:
         _check_memory(call, prompt, size)
+    if call.policy.mode_of("input") != "off":
+        await prompt.read_pdfs()
     return prompt
 
 
@@ -62,7 +64,7 @@ async def amend(call: Call, body: Body, prompt: ParsedRequest, admission: Admiss
         prompt.apply(admission.edits)
         if plant and admission.canary:
             plant(prompt.body, canary.note(admission.canary))
-        return jsonio.dump(prompt.body)
+        return prompt.dump()
 
     if edited or plant:
         data = await call.compute(len(body.decoded), amended)
@@ -76,7 +78,7 @@ def _parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -> Par
     try:
         if body.fault:
             raise body.fault
-        prompt = ParsedRequest(jsonio.load_strictly(body.decoded), call.policy.limits.messages)
+        prompt = ParsedRequest(body.decoded, call.policy.limits.messages)
         read(prompt)
         if prompt.bypasses and call.strict:
             raise HttpError(400, "unsupported_parameter", f"Refused in block mode: {prompt.bypasses[0]}.")
