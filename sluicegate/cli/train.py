@@ -4,12 +4,12 @@ import time
 from pathlib import Path
 
 from sluicegate.core import InputError
-from sluicegate.training import lexicon, perplexity, trajectory
+from sluicegate.training import instructions, lexicon, perplexity, trajectory
 from sluicegate.training.cascade import fine_tuning, pretraining, thresholds
 from sluicegate.training.cascade.network import CHECKPOINT
 
 # In order: the last two measure what the others wrote.
-STAGES = ("lexicon", "perplexity", "cascade", "thresholds", "trajectory")
+STAGES = ("lexicon", "perplexity", "instructions", "cascade", "thresholds", "trajectory")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
     fitters = {
         "lexicon": lambda: lexicon.fit(corpus, out),
         "perplexity": lambda: perplexity.fit(corpus, out, args.seed),
+        "instructions": lambda: instructions.fit(corpus, out, args.seed),
         "cascade": lambda: fine_tuning.fit(corpus, checkpoint, out, fine_tuning.FineTuning(), args.seed),
         "thresholds": lambda: thresholds.fit(corpus, out),
         "trajectory": lambda: trajectory.fit(corpus, out),
