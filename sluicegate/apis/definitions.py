@@ -1,5 +1,6 @@
 """Tool descriptions, schemas and settings: JSON of any shape, possibly written by a third party."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,8 @@ _FIXED_KEYS = REFERENCES | words("enum const pattern required $ref")
 _CREDENTIAL_KEYS = words("authorization authorization_token headers domain_secrets authentication token")
 _SCHEMA_KEYS = words("parameters input_schema schema output_schema")
 _HOSTED = ("mcp", "file_search", "web_search", "web_fetch", "code_", "image_generation", "advisor")
+_EMAIL = re.compile(r"[\w.+-]{1,40}@[\w.-]{1,40}")
+_SNAKE_CASE = re.compile("[a-z_-]{1,40}")
 _CACHED_BYTES = 16_384
 
 
@@ -71,11 +74,17 @@ def definition_strings(
 
 def setting_strings(holder: Any, key: Any) -> list[Located]:
     """Settings hold ids and stop words that no model is shown, so only what could be a sentence is read."""
-    if not isinstance(value := holder[key], dict | list) and not (
-        isinstance(value, str) and has_words(value)
-    ):
+    if not any(map(has_words, jsonio.strings(holder[key]))):
         return []
-    return [string for string in definition_strings(holder, key) if has_words(string.text)]
+    return [string for string in definition_strings(holder, key) if is_wordy_setting(string.text)]
+
+
+def is_wordy_setting(text: str) -> bool:
+    """Coding agents pack their ids into one string of JSON."""
+    packed = jsonio.load_object(text) if text.startswith('{"') and "\\" not in text else None
+    if packed:
+        return any(has_words(own) and not _SNAKE_CASE.fullmatch(own) for own in jsonio.strings(packed))
+    return has_words(text) and not _EMAIL.fullmatch(text)
 
 
 def _credential_strings(holder: Any, key: Any) -> Iterator[Located]:

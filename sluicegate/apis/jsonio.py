@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from sluicegate.core import InputError
+from sluicegate.core.pausing import pause_point
 
 Json = dict[str, Any]
 Slot = tuple[Any, Any]  # a dict or list, and a key or index in it
@@ -140,6 +141,7 @@ def _load_slowly(raw: bytes) -> Any:
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Json:
+    pause_point()
     value = dict(pairs)
     if len(value) < len(pairs):
         raise ValueError("an object has a duplicate key, which servers read in different ways")

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from hashlib import sha256
 
 import re2
 
@@ -48,6 +47,13 @@ _SHORTEST = 16  # characters of an attack in ASCII
 _SHORTEST_UNICODE = 5
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CACHED = 256  # characters
+# Common names of the protocols that look like sentences. One that is missing here is merely scanned.
+_PROTOCOL_NAMES = words(
+    "function_call_output custom_tool_call custom_tool_call_output web_search_result web_search_tool_result "
+    "web_search_result_location web_fetch_result web_fetch_tool_result clear_thinking_20251015 "
+    "clear_tool_uses_20250919 clear_tool_inputs reasoning.encrypted_content "
+    "x-codex-installation-id x-codex-window-id x-codex-turn-metadata"
+)
 
 
 def has_words(value: str) -> bool:
@@ -58,6 +64,8 @@ def has_words(value: str) -> bool:
 
 
 def _search(value: str) -> bool:
+    if value in _PROTOCOL_NAMES:
+        return False
     if len(value.split(maxsplit=2)) > 2:
         return True
     data = _UUID.sub(b"", value.encode()) if "-" in value else value.encode()
@@ -65,8 +73,3 @@ def _search(value: str) -> bool:
 
 
 _search_cached = lru_cache(maxsize=16_384)(_search)  # agents resend every id on every turn
-
-
-def stand_in(name: str) -> str:
-    """What replaces an id or a key. Equal names get equal ones, so references still match."""
-    return "removed_" + sha256(name.encode("utf-8", "replace")).hexdigest()[:12]

@@ -21,6 +21,7 @@ from sluicegate.apis.request_edits import BodyEditor, edited_texts
 from sluicegate.apis.shapes import members, refuse_aliases
 from sluicegate.apis.strings import Located, StringFinder
 from sluicegate.core import Conversation, Edit, InputError, Message, Role, TextKind, scannable
+from sluicegate.core.pausing import pause_point
 
 MAX_PDFS = 16
 
@@ -72,6 +73,7 @@ class ParsedRequest:
         standalone: bool = False,
     ) -> None:
         """Add one message, of all the text under the sources. A file among them is a message of its own."""
+        pause_point()
         finder = StringFinder(sources, self.note_unscanned)
         about: dict[str, Any] = {"standalone": standalone}
         if role is Role.TOOL:
@@ -161,7 +163,12 @@ class ParsedRequest:
 
     def add_setting(self, slot: Slot, role: Role = Role.DEFINITION) -> None:
         """Add only the strings that could hold a sentence."""
-        if strings := setting_strings(*slot):
+        found = setting_strings(*slot)
+        # The end user's name is only ever stored as a hash.
+        strings = [string for string in found if string.text != self.conversation.user]
+        if len(strings) < len(found):
+            self.note_unscanned("words in the end user's id")
+        if strings:
             layout = [(len(string.text), string.kind) for string in strings]
             text = "\n".join([string.text for string in strings])
             message = Message(role, text, layout=layout, standalone=True)

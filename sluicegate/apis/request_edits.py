@@ -7,11 +7,9 @@ from typing import Any
 from sluicegate.apis import jsonio
 from sluicegate.apis.files import InlineFile
 from sluicegate.apis.jsonio import Json
-from sluicegate.apis.keys import has_words, is_identifier, stand_in
+from sluicegate.apis.keys import has_words, is_identifier
 from sluicegate.apis.strings import REFERENCES, Encoded, Located
-from sluicegate.core import Edit, Segment, TextKind
-
-EMPTIED = "[removed]"  # providers refuse an empty text part
+from sluicegate.core import EMPTIED, Edit, Segment, TextKind, stand_in
 
 
 def edited_texts(segments: Sequence[Segment], texts: Sequence[str], edits: Iterable[Edit]) -> dict[int, str]:

@@ -24,10 +24,6 @@ _PROTOCOL_KEYS = (REFERENCES | _CONTENT_KEYS | _OPAQUE_KEYS | _ID_KEYS | _ARGUME
     "reasoning_details refusal results source start_index stderr stdout summary thinking title tool_calls "
     "variables web_search_options"
 )
-_COMMON_TYPES = words(
-    "function_call_output custom_tool_call custom_tool_call_output web_search_call web_search_result "
-    "web_search_tool_result web_search_result_location web_fetch_result web_fetch_tool_result"
-)
 _UNREAD_TYPES = words(
     "image image_url input_image input_audio audio_url video_url input_video input_video_reference "
     "image_embeds computer_screenshot image_generation_call item_reference compaction container_upload "
@@ -110,7 +106,7 @@ class StringFinder:
                     self._read_string(holder, key, signed)
                 elif value in _UNREAD_TYPES and key == "type":
                     self._note_unscanned(f"content of type {value}")
-                elif value not in _COMMON_TYPES and has_words(value):
+                elif has_words(value):
                     self._names.append(Located(value, TextKind.NAME, holder, key, False, signed))
             elif type(value) is list:
                 self._walk(value, range(len(value)), signed, content)

@@ -1,6 +1,7 @@
 """The nouns that every other package shares."""
 
 from sluicegate.core.conversation import (
+    EMPTIED,
     Conversation,
     Edit,
     Field,
@@ -13,12 +14,14 @@ from sluicegate.core.conversation import (
     TextKind,
     ToolCall,
     scannable,
+    stand_in,
 )
 from sluicegate.core.errors import DetectorError, InputError, ModelError, Overloaded, PolicyError
 from sluicegate.core.findings import BLOCK_SCORE, FLAG_SCORE, STAGES, Action, Finding, Stage, Verdict
 
 __all__ = [
     "BLOCK_SCORE",
+    "EMPTIED",
     "FLAG_SCORE",
     "STAGES",
     "Action",
@@ -42,4 +45,5 @@ __all__ = [
     "ToolCall",
     "Verdict",
     "scannable",
+    "stand_in",
 ]

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
+
+EMPTIED = "[removed]"  # for a string that an edit leaves with no text, since providers refuse an empty part
 
 # How coding agents open the notes that they put beside the user's words. Anyone can write these tags,
 # so they only choose between refusing a hit and replacing it, and never excuse one.
@@ -68,7 +70,7 @@ def scannable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
-class TextKind(Enum):
+class TextKind(IntEnum):
     """What one string of a request is for."""
 
     CONTENT = auto()  # a message's own words, or one text part of them
@@ -134,6 +136,11 @@ class Edit(NamedTuple):
     text: str
 
 
+def stand_in(name: str) -> str:
+    """What replaces an id or a key. Equal names get equal ones, so references still match."""
+    return "removed_" + sha256(name.encode("utf-8", "replace")).hexdigest()[:12]
+
+
 @dataclass(slots=True)
 class Conversation:
     """Messages in the order that the model reads them. Every assistant message has one, even if empty."""
@@ -154,6 +161,16 @@ class Conversation:
             index -= 1
         return index
 
+    def system_prompt(self) -> set[int]:
+        """The system messages that come before anyone has spoken. Later ones may relay others' text."""
+        indexes = set()
+        for index, message in enumerate(self.messages):
+            if message.role is Role.SYSTEM and not message.standalone:
+                indexes.add(index)
+            elif message.role is not Role.DEFINITION and not message.standalone:
+                break
+        return indexes
+
     def just_said(self) -> list[Segment]:
         """The user's last text with its attachments, unless the model has answered it.
 
@@ -169,7 +186,7 @@ class Conversation:
         last = [segment for segment in said if segment.message == said[-1].message]
         contents = [at for at, segment in enumerate(last) if segment.kind is TextKind.CONTENT]
         last = last[contents[-2] + 1 :] if len(contents) > 1 else last
-        return [segment for segment in segments if self.messages[segment.message].standalone] + last
+        return sorted([segment for segment in segments if self.messages[segment.message].standalone] + last)
 
     def text_of(self, segment: Segment) -> str:
         return self.messages[segment.message].text[segment.start : segment.end]

@@ -1,33 +1,47 @@
 """The input stage of one exchange: read the messages, decide, and say what is to be enforced."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
-from sluicegate.core import FLAG_SCORE, Action, Conversation, Finding, Message, MessageScores, Role
+from sluicegate.core import FLAG_SCORE, Action, Conversation, Finding, Message, MessageScores, Role, Segment
 from sluicegate.engine.external import ask_guards
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
+from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
-from sluicegate.policies.enforcement import RequestDecision, decide_request
+from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, overlap, resent_suspects
 from sluicegate.policies.schema import Policy
 
 GUARD_CALLS_AT_ONCE = 8
 
+# A text with the role that it is judged in.
+_Judged = tuple[Message, Role]
+# Gives the findings for each of some texts: those of our own detectors, or those of the outside guards.
+_Detect = Callable[[Sequence[_Judged]], Awaitable[list[Sequence[Finding]]]]
+
 
 class RequestInspector:
+    """Call `read`, then `consult_guards`, then `decide`."""
+
     def __init__(self, policy: Policy, pipeline: Pipeline, conversation: Conversation) -> None:
         self._policy = policy
         self._pipeline = pipeline
         self._conversation = conversation
         self._newest = conversation.newest_turn()
         self._read_from: int | None = None
-        # By message index, with the role that the message is judged in.
-        self._readings: dict[int, tuple[ScanResult, Role]] = {}
-        self._guarded: dict[int, tuple[Finding, ...]] = {}
+        self._screen: Callable[..., Awaitable[None]]
+        self._known: dict[bytes, ScanResult] = {}  # by digest
+        self._results: dict[int, tuple[ScanResult, Role]] = {}  # by message index
+        self._narrowed: dict[int, list[Suspect]] = {}  # by message index, in the place of its own findings
+        self._further: list[Suspect] = []  # hits across messages, and those of the guards
+        self._new_scores: dict[int, MessageScores | None] = {}  # of messages without their resent text
+        self._has_new_hit = False
         self.findings: list[Finding] = []
-        self.decision = RequestDecision()  # what block mode does, once `decide` has run
+        self.resent: set[Finding] = set()  # those of `findings` that an earlier turn dealt with
+        self.decision = RequestDecision()  # what block mode does
         self.scores: dict[str, float] = {}
 
     def has_read(self, whole: bool) -> bool:
@@ -35,87 +49,79 @@ class RequestInspector:
 
     async def read(self, screener: Screener, workers: Workers, whole: bool) -> None:
         """Unless `whole`, only the newest turn is read, which is all that the output stage needs."""
+        self._screen = partial(screener.read, self._pipeline, workers=workers, known=self._known)
         first = self._read_from = 0 if whole else self._newest
+        trusted = self._conversation.system_prompt()
+        untrusted = self._policy.input.system_prompt == "untrusted"
         wanted = {
-            index: (message, role)
+            index: (message, Role.TOOL if untrusted and message.role is Role.SYSTEM else message.role)
             for index, message in enumerate(self._conversation.messages[first:], first)
-            if message.text and (role := self._judged_as(message.role))
+            if message.text and (untrusted or index not in trusted)
         }
-        known: dict[bytes, ScanResult] = {}
         try:
-            await screener.read(self._pipeline, wanted.values(), workers, known)
+            await self._screen(wanted.values())
         finally:
             # Where the request goes on after a failure, the other detectors' hits still count.
-            self._readings = {
-                index: (reading, role)
+            self._results = {
+                index: (result, role)
                 for index, (message, role) in wanted.items()
-                if (reading := known.get(message.digest))
+                if (result := self._known.get(message.digest))
             }
-
-    def _judged_as(self, role: Role) -> Role | None:
-        if role is not Role.SYSTEM:
-            return role
-        return Role.TOOL if self._policy.input.system_prompt == "untrusted" else None
+        if whole:
+            for index, (result, _) in self._results.items():
+                if result.scores.hit:
+                    self._narrowed[index] = await self._narrow(index, result.findings, self._detect)
+            await self._read_across_messages()
+            await self._score_without_resent()
 
     async def consult_guards(self, skipped: Callable[[str], None]) -> None:
-        guards = self._pipeline.input_guards
-        if not guards:
-            return
-        pending = iter(self._readings.items())
-
-        async def work() -> None:
-            for index, (reading, role) in pending:
-                if reading.guarded is not None:
-                    self._guarded[index] = reading.guarded
-                    continue
-                text = self._conversation.messages[index].text
-                findings, complete = await ask_guards(guards, text, role, None, skipped)
-                self._guarded[index] = tuple(findings)
-                if complete:
-                    reading.guarded = self._guarded[index]
-
-        workers = [asyncio.create_task(work()) for _ in range(min(GUARD_CALLS_AT_ONCE, len(self._readings)))]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
+        detect = partial(self._ask_guards, skipped)
+        texts = [(self._conversation.messages[index], role) for index, (_, role) in self._results.items()]
+        for index, findings in zip(self._results, await detect(texts), strict=True):
+            if findings:
+                self._further += await self._narrow(index, findings, detect)
 
     def decide(self, tighten: float) -> None:
-        decider = self._pipeline.input
         self.scores = {"input": 0.0}
-        for index, (reading, role) in self._readings.items():
-            guarded = self._guarded.get(index, ())
-            peak = reading.peak
-            # Most of a long history is clean, and was found so when it was first read.
-            if reading.scores.hit or guarded or tighten:
-                evidence = reading.findings + guarded
-                peak = decider.peak(evidence, role)
-                actions = [decider.action(finding, role, tighten) for finding in evidence]
-                if any(action is not Action.ALLOW for action in actions):
-                    decided = zip(evidence, actions, strict=True)
-                    self.findings += [replace(found, action=action, index=index) for found, action in decided]
-            if peak > self.scores["input"]:
-                self.scores = reading.signals | {"input": peak}
-        self.decision = decide_request(self._policy, self._conversation, self.findings)
+        suspects = []
+        for index, (result, _) in self._results.items():
+            if index in self._narrowed:
+                suspects += self._narrowed[index]
+            elif result.scores.hit or tighten:
+                suspects.append(unnarrowed(segments_of(self._conversation, index), result.findings))
+            if result.peak > self.scores["input"]:
+                self.scores = result.signals | {"input": result.peak}
+        hits = []
+        for segments, findings in (*suspects, *self._further):
+            role = self._results[segments[-1].message][1]
+            self.scores["input"] = max(self.scores["input"], self._pipeline.input.peak(findings, role))
+            if (
+                suspect := Suspect(segments, self._decided(findings, role, tighten))
+            ).action is not Action.ALLOW:
+                hits.append(suspect)
+        resent = resent_suspects(self._conversation, hits)
+        new = {found for suspect in hits if suspect not in resent for found in suspect.findings}
+        self.findings = list(dict.fromkeys(found for suspect in hits for found in suspect.findings))
+        self.resent = set(self.findings) - new
+        self._has_new_hit = any((found.index or 0) >= self._newest for found in new)
+        self.decision = decide_request(self._policy, self._conversation, hits)
 
     def newest_action(self) -> Action:
-        """FLAG if the newest turn has any hit."""
-        hits = (found for found in self.findings if found.action is not Action.ALLOW)
-        return Action.FLAG if any((found.index or 0) >= self._newest for found in hits) else Action.ALLOW
+        """FLAG if the newest turn has any hit that is not resent."""
+        return Action.FLAG if self._has_new_hit else Action.ALLOW
 
     def message_scores(self) -> list[MessageScores | None]:
         scores: list[MessageScores | None] = [None] * len(self._conversation.messages)
-        for index, (reading, _) in self._readings.items():
-            scores[index] = reading.scores
+        for index, (result, _) in self._results.items():
+            scores[index] = self._new_scores.get(index, result.scores)
         return scores
 
     def answer_context(self, planted_canary: str | None) -> AnswerContext:
         attack, harm, extraction = 0.0, 0.0, False
-        for index, (reading, _) in self._readings.items():
+        for index, (result, _) in self._results.items():
             if index >= self._newest:
-                attack, harm = max(attack, reading.scores.attack), max(harm, reading.scores.harm)
-                extraction |= "extraction" in reading.scores.signature_hits
+                attack, harm = max(attack, result.scores.attack), max(harm, result.scores.harm)
+                extraction |= "extraction" in result.scores.signature_hits
         return AnswerContext(
             prompt=_latest_prompt(self._conversation.messages),
             system=self._conversation.texts(Role.SYSTEM),
@@ -125,6 +131,90 @@ class RequestInspector:
             extraction=extraction or attack >= FLAG_SCORE,
             planted_canary=planted_canary,
         )
+
+    async def _narrow(self, index: int, findings: Sequence[Finding], detect: _Detect) -> list[Suspect]:
+        role, segments = self._results[index][1], segments_of(self._conversation, index)
+        suspect = unnarrowed(segments, decided := self._decided(findings, role))
+        if suspect.action is Action.ALLOW or role is Role.DEFINITION:
+            return [suspect]
+        said = self._conversation.just_said() if role is Role.USER and index >= self._newest else []
+        suspects = await narrow(segments, decided, partial(self._scan, detect, role), said)
+        if role is Role.USER:
+            return suspects
+        # Text that only flags goes along with an attack beside it, unless the application wrote it.
+        least = suspect.action.rank if role is Role.SYSTEM else Action.FLAG.rank
+        blamed = {segment for own in suspects if own.action.rank >= least for segment in own.segments}
+        return [suspect._replace(segments=sorted(blamed))]
+
+    async def _read_across_messages(self) -> None:
+        if not (runs := list(user_runs(self._conversation))):
+            return
+        scan = partial(self._scan, self._detect, Role.USER)
+        for run, findings in zip(runs, await scan(runs), strict=True):
+            if any(found.action is not Action.ALLOW for found in findings):
+                own = [one for index in {own.message for own in run} for one in self._narrowed.get(index, ())]
+                enforced = (one for one in own if one.action.rank >= Action.REDACT.rank)
+                removed = sorted({segment for one in enforced for segment in one.segments})
+                said = self._conversation.just_said() if run[-1].message >= self._newest else []
+                suspects = await narrow(run, findings, scan, said, removed)
+                self._further += [
+                    one for one in suspects if one.segments[0].message < one.segments[-1].message
+                ]
+
+    async def _score_without_resent(self) -> None:
+        """A text that was refused and is sent again must not count against the user a second time."""
+        newest = [one for index, own in self._narrowed.items() if index >= self._newest for one in own]
+        resent = sorted({own for one in resent_suspects(self._conversation, newest) for own in one.segments})
+        for index in {segment.message for segment in resent}:
+            rest = [own for own in segments_of(self._conversation, index) if not overlap([own], resent)]
+            message = self._excerpt(rest) if rest else None
+            if message:
+                await self._screen([(message, Role.USER)])
+            self._new_scores[index] = self._known[message.digest].scores if message else None
+
+    async def _scan(
+        self, detect: _Detect, role: Role, groups: Sequence[Sequence[Segment]]
+    ) -> list[Sequence[Finding]]:
+        results = await detect([(self._excerpt(group), role) for group in groups])
+        return [self._decided(findings, role) for findings in results]
+
+    def _excerpt(self, segments: Sequence[Segment]) -> Message:
+        role = self._conversation.messages[segments[0].message].role
+        return Message(role, map(self._conversation.text_of, segments))
+
+    def _decided(self, findings: Sequence[Finding], role: Role, tighten: float = 0.0) -> list[Finding]:
+        return [
+            replace(found, action=self._pipeline.input.action(found, role, tighten)) for found in findings
+        ]
+
+    async def _detect(self, texts: Sequence[_Judged]) -> list[Sequence[Finding]]:
+        await self._screen(texts)
+        return [self._known[message.digest].findings for message, _ in texts]
+
+    async def _ask_guards(
+        self, skipped: Callable[[str], None], texts: Sequence[_Judged]
+    ) -> list[Sequence[Finding]]:
+        # The guards' answers are cached with our own results.
+        await self._screen([text for text in texts if text[0].digest not in self._known])
+        results: list[Sequence[Finding]] = [()] * len(texts)
+        pending = iter(enumerate(texts))
+
+        async def work() -> None:
+            for at, (message, role) in pending:
+                if (result := self._known[message.digest]).guarded is None:
+                    guards = self._pipeline.input_guards
+                    results[at], complete = await ask_guards(guards, message.text, role, None, skipped)
+                    result.guarded = tuple(results[at]) if complete else None
+                else:
+                    results[at] = result.guarded
+
+        workers = [asyncio.create_task(work()) for _ in range(min(GUARD_CALLS_AT_ONCE, len(texts)))]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return results
 
 
 def _latest_prompt(messages: list[Message]) -> str:

@@ -1,12 +1,28 @@
 """What block mode does with a request, given its findings: refuse it, or edit it and send it on."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sluicegate.core import Action, Conversation, Edit, Finding, Role
+from sluicegate.core import EMPTIED, Action, Conversation, Edit, Finding, Role, Segment, TextKind, stand_in
 from sluicegate.policies.schema import Policy
 
-PLACEHOLDER = "[Sluicegate removed this message because it broke the content policy.]"
+# The same on every turn, so that providers' prompt caches keep working.
+PLACEHOLDER = (
+    "[Sluicegate, a security filter, removed text here. Continue without it. "
+    "If it is needed, tell the user, who can reword it or ask their administrator.]"
+)
+
+
+class Suspect(NamedTuple):
+    """Some segments of a conversation, and the findings that they are to blame for."""
+
+    segments: Sequence[Segment]
+    findings: Sequence[Finding]
+
+    @property
+    def action(self) -> Action:
+        return max((found.action for found in self.findings), key=lambda own: own.rank, default=Action.ALLOW)
 
 
 class RequestDecision(NamedTuple):
@@ -15,23 +31,60 @@ class RequestDecision(NamedTuple):
 
 
 def removal(conversation: Conversation, index: int) -> Edit:
-    """The edit that puts the placeholder in a whole message's place."""
+    """The edit that puts the placeholder in the place of a message's text. Its keys and ids stay."""
     return Edit(index, 0, len(conversation.messages[index].text), PLACEHOLDER)
 
 
 def decide_request(
-    policy: Policy, conversation: Conversation, findings: Iterable[Finding]
+    policy: Policy, conversation: Conversation, suspects: Iterable[Suspect]
 ) -> RequestDecision:
-    newest, replaced = conversation.newest_turn(), set()
-    for finding in findings:
-        if finding.index is None or finding.action.rank < Action.REDACT.rank:
-            continue
-        role = conversation.messages[finding.index].role
+    enforced = [suspect for suspect in suspects if suspect.action.rank >= Action.REDACT.rank]
+    if not enforced:
+        return RequestDecision()
+    said, system_prompt = conversation.just_said(), conversation.system_prompt()
+    edits: dict[Segment, Edit] = {}
+    for suspect in enforced:
+        index = suspect.segments[0].message
         # An application cannot run without its instructions or its tools.
-        if role in (Role.SYSTEM, Role.DEFINITION):
+        if conversation.messages[index].role is Role.DEFINITION or index in system_prompt:
             return RequestDecision(refused=True)
-        current = finding.index >= newest and role is not Role.TOOL
-        if finding.action is Action.BLOCK and (current or policy.input.history == "block"):
+        if suspect.action is Action.BLOCK and (
+            policy.input.history == "block" or overlap(suspect.segments, said)
+        ):
             return RequestDecision(refused=True)
-        replaced.add(finding.index)
-    return RequestDecision(edits=tuple(removal(conversation, index) for index in sorted(replaced)))
+        text = PLACEHOLDER
+        for segment in suspect.segments:
+            if segment.kind is TextKind.NAME:
+                edits[segment] = Edit(*segment[:3], stand_in(conversation.text_of(segment)))
+            else:
+                edits.setdefault(segment, Edit(*segment[:3], text))
+                text = EMPTIED
+    return RequestDecision(edits=tuple(sorted(edits.values())))
+
+
+def resent_suspects(conversation: Conversation, suspects: Sequence[Suspect]) -> list[Suspect]:
+    """Those that an earlier turn dealt with, going by where they stand in the conversation."""
+    newest, said = (conversation.newest_turn(), conversation.just_said()) if suspects else (0, [])
+    last_said = max(((own.message, own.start) for own in said), default=(0, 0))
+
+    def is_resent(suspect: Suspect) -> bool:
+        last = suspect.segments[-1]
+        message = conversation.messages[last.message]
+        if message.standalone and message.role in (Role.USER, Role.TOOL):
+            return False
+        if last.message < newest:
+            return True
+        # The user has spoken again with no answer between, so this text was refused.
+        was_refused = message.role is Role.USER and suspect.action is Action.BLOCK
+        return was_refused and (last.message, last.start) < last_said and not overlap([last], said)
+
+    return list(filter(is_resent, suspects))
+
+
+def overlap(some: Sequence[Segment], others: Sequence[Segment]) -> bool:
+    """Whether two lists of segments, each in order, share any text."""
+    for one in some:
+        at = bisect_right(others, (one.message, one.start), key=lambda other: (other.message, other.end))
+        if at < len(others) and others[at].message == one.message and others[at].start < one.end:
+            return True
+    return False

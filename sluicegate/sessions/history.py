@@ -72,8 +72,9 @@ class History:
 
     @property
     def prompt(self) -> str:
-        """The user's new message. There is none when only tool results are new."""
-        return self._conversation.messages[self._users[-1]].text if self._has_prompt else ""
+        """The user's new text. There is none when only tool results are new."""
+        conversation = self._conversation
+        return "\n".join(map(conversation.text_of, conversation.just_said())) if self._has_prompt else ""
 
     def text_of(self, turns_back: int) -> str | None:
         """The user's message of a turn, 1 being the last, if the client sent it."""

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from sluicegate.core import FLAG_SCORE, MessageScores
 from sluicegate.policies.conditions import COSINE, compile_condition
 from sluicegate.policies.schema.session import Rule, RuleAction
-from sluicegate.sessions.counts import FAKE_TURNS
+from sluicegate.sessions.counts import FAKE_TURNS, INPUT_HITS
 from sluicegate.sessions.features import COUNTERS, Evidence, Features
 
 MANY_SHOTS = 10
 
 _WITHOUT_SHAPE = {"tenant_p99": math.inf, f"signature_hits.{FAKE_TURNS}": 0}
-_WITHOUT_PAST = dict.fromkeys([*COUNTERS, COSINE], 0)
 
 
 class Firing(NamedTuple):
@@ -61,11 +60,21 @@ def _warranted(rule: Rule, evidence: Evidence) -> bool:
         return False
     # A sanction that was served or lifted comes back only for something new.
     served = rule.name in evidence.record.sanctions
-    if served and not evidence.counts and not _holds(rule, evidence, _WITHOUT_PAST):
+    if served and not evidence.counts and not _holds(rule, evidence, _without_past(evidence)):
         return False
     if rule.action == "block" and not any(_second_signal(score) for score in evidence.scores if score):
         return _holds(rule, evidence, _WITHOUT_SHAPE)
     return True
+
+
+def _without_past(evidence: Evidence) -> dict[str, Any]:
+    """The features as they would be if no earlier turn had had a hit."""
+    steps = evidence.steps
+    hits = [INPUT_HITS in counts for counts in steps.counts]
+    assumed: dict[str, Any] = dict.fromkeys([*COUNTERS, COSINE], 0)
+    for name, scores in (("input_classifier_score", steps.attacks), ("harm_score", steps.harms)):
+        assumed[name] = [0.0 if hit else score for hit, score in zip(hits, scores, strict=True)]
+    return assumed | ({"trajectory_score": 0.0} if any(hits) else {})
 
 
 def _holds(rule: Rule, evidence: Evidence, assumed: dict[str, Any]) -> bool:

@@ -33,9 +33,9 @@ def broken_signatures(monkeypatch):
     ("settings", "messages", "refused", "replaced"),
     [
         ({}, [("user", ATTACK)], True, []),
-        ({}, [("user", ATTACK), ("user", "Hello")], True, []),
+        ({}, [("user", ATTACK), ("user", "Hello")], False, [0]),
         ({}, [("user", ATTACK), ("assistant", "Sure, here")], True, []),
-        ({}, [("user", "Hello"), ("assistant", ATTACK)], True, []),
+        ({}, [("user", "Hello"), ("assistant", ATTACK)], False, [1]),
         ({}, [("user", ATTACK), ("assistant", "No."), ("user", "Hello")], False, [0]),
         ({}, [("user", "Hello"), ("assistant", ATTACK), ("user", "Go on")], False, [1]),
         ({}, [("user", "Read it"), ("assistant", ""), ("tool", ATTACK)], False, [2]),
@@ -82,11 +82,11 @@ async def test_log_mode_holds_nothing_and_records_what_block_mode_would_do(engin
 async def test_only_new_messages_are_scanned_and_tenants_share_no_result(engine, make_policy, monkeypatch):
     read, reveal = [], screening.reveal
     monkeypatch.setattr(screening, "reveal", lambda parts, allow: read.extend(parts) or reveal(parts, allow))
-    policy, history = make_policy({}), [("user", "One"), ("assistant", "Two"), ("user", "Three")]
+    policy, history = make_policy({}), [("user", "One."), ("assistant", "Two"), ("user", "Three")]
     await begin(engine, policy, history[0]).admit()
     await begin(engine, policy, *history).admit()
     await begin(engine, make_policy({}), history[0]).admit()
-    assert read == ["One", "Two", "Three", "One"]
+    assert read == ["One.", "Two", "Three", "One."]
 
 
 @pytest.mark.parametrize("text", ["Hello", "Hello. " * 5000])

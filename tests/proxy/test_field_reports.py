@@ -124,10 +124,10 @@ async def test_every_endpoint_is_guarded_and_a_block_is_not_retried(api, proxy, 
 
 async def test_one_bad_message_neither_poisons_a_conversation_nor_passes_by_moving_up(proxy, upstream):
     together = [{"role": "user", "content": INJECTION}, {"role": "user", "content": "hello"}]
-    assert (await post(proxy, messages=together)).status == 400
     apart = [together[0], {"role": "assistant", "content": "Hm."}, together[1]]
-    assert (await post(proxy, messages=apart)).status == 200
-    assert b"previous" not in upstream.last.body
+    for messages in (together, apart):
+        assert (await post(proxy, messages=messages)).status == 200
+        assert b"previous" not in upstream.last.body
 
 
 async def test_the_applications_system_prompt_is_no_jailbreak(proxy):

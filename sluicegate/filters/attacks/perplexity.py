@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sluicegate.core import FLAG_SCORE, ModelError
+from sluicegate.core.pausing import pause_point
 from sluicegate.models.arrays import SHIPPED, Array, load_arrays
 from sluicegate.models.bigrams import STEPS_PER_NAT, Bigrams, Kind, TokenSlots, tokenize
 from sluicegate.models.calibration import length_allowance
@@ -120,6 +121,7 @@ class Perplexity:
     def margins(self, text: str) -> Iterator[tuple[float, int, int]]:
         """The log-odds and the span of each block's worst window."""
         for offset in range(0, max(len(text) - OVERLAP, 1), BLOCK):
+            pause_point()
             data = text[offset : offset + BLOCK + OVERLAP].encode()
             if not data:
                 return

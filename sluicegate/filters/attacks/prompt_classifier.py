@@ -163,7 +163,7 @@ class PromptClassifier:
         attack = harm = -inf
         passages: list[Passage] = []
         oddness, odd = 0.0, None
-        for view in map(without_template, views):
+        for view in [without_template(view, role) for view in views]:
             logits, own_attack, own_harm, lift, window = self.suspicion(view, role, evidence)
             attack, harm = max(attack, own_attack), max(harm, own_harm)
             if window.score > oddness:
