@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from sluicegate.events.journal import is_hit
 from sluicegate.events.record import Event
 
 MAX_EXCHANGES = 4096
@@ -33,11 +34,12 @@ class Backlog:
         return True
 
     def record(self, event: Event) -> None:
+        """A hit is in the journal when this returns. Other events wait for a batch."""
         self._events.append(event)
-        if len(self._events) == 1:
-            asyncio.get_running_loop().call_later(BATCH_SECONDS, self._flush)
-        elif len(self._events) == BATCH_EVENTS:
+        if is_hit(event) or len(self._events) == BATCH_EVENTS:
             self._flush()
+        elif len(self._events) == 1:
+            asyncio.get_running_loop().call_later(BATCH_SECONDS, self._flush)
 
     async def drain(self, timeout: float) -> None:
         await asyncio.sleep(0)  # an exchange concludes one turn of the loop after it finishes

@@ -16,6 +16,7 @@ import structlog
 from sluicegate.core import Action
 from sluicegate.events import metrics
 from sluicegate.events.batches import BatchQueue
+from sluicegate.events.journal import Receipt
 from sluicegate.events.messages import json_message, slack_message
 from sluicegate.events.record import Event
 from sluicegate.events.settings import Trigger, WebhookSettings
@@ -32,7 +33,7 @@ RETRY_SECONDS = (1.0, 4.0, 15.0, 60.0)
 
 
 def triggers(event: Event) -> Iterator[Trigger]:
-    """Every trigger that the event meets, the most telling first."""
+    """Every trigger that the event meets, the most serious first."""
     hits = [finding for finding in event.verdict.findings if finding.action is not Action.ALLOW]
     if any(hit.filter == "canary" for hit in hits):
         yield "canary"
@@ -51,7 +52,7 @@ class Alert(NamedTuple):
     trigger: Trigger
     subject: str  # alerts with the same subject are repeats
     id: str
-    body: bytes
+    body: str
 
 
 class Webhook:
@@ -62,11 +63,13 @@ class Webhook:
         self._url = settings.address()
         self._key = settings.signing_key()
         self._store = store
+        # For the journal. The URL may be a secret.
+        self.name = hashlib.sha256(f"{settings.format} {self._url}".encode()).hexdigest()[:16]
         self._quiet_until: dict[str, float] = {}
         self._queue = BatchQueue("alerts", self._deliver, capacity=QUEUE_BYTES, pause=0.2)
 
     def offer(self, event: Event, summary: Summary) -> None:
-        """An event raises at most one alert here, for the most telling trigger that is wanted."""
+        """An event raises at most one alert here, for the most serious trigger that is wanted."""
         trigger = next((met for met in triggers(event) if met in self.settings.triggers), None)
         if trigger is None:
             return
@@ -82,8 +85,11 @@ class Webhook:
         if len(self._quiet_until) >= REMEMBERED_ALERTS:
             self._quiet_until.clear()  # the store still knows
         self._quiet_until[subject] = now + self.settings.quiet_seconds
-        alert = Alert(trigger, subject, f"{event.request_id}-{trigger}", body)
-        if not self._queue.put(alert, len(body)):
+        alert = Alert(trigger, subject, f"{event.request_id}-{trigger}", body.decode())
+        self.send(alert, self._store.journal.add(self.name, event, alert))
+
+    def send(self, alert: Alert, receipt: Receipt) -> None:
+        if not self._queue.put((alert, receipt), len(alert.body)) and not receipt.retry_later():
             self._lose(alert)
 
     def close(self, timeout: float) -> None:
@@ -95,8 +101,8 @@ class Webhook:
 
         return httpx.Client(timeout=REQUEST_SECONDS)
 
-    def _deliver(self, alerts: list[Alert]) -> None:
-        for alert in alerts:
+    def _deliver(self, alerts: list[tuple[Alert, Receipt]]) -> None:
+        for alert, receipt in alerts:
             if self._sent_elsewhere(alert):
                 metrics.count("alerts", alert.trigger, "repeat")
             elif problem := self._post(alert):
@@ -107,6 +113,7 @@ class Webhook:
                 structlog.get_logger().warning("alert_failed", id=alert.id, host=host, problem=problem)
             else:
                 metrics.count("alerts", alert.trigger, "delivered")
+            receipt.done()
 
     def _lose(self, alert: Alert) -> None:
         """Nobody was told, so the next one like it is no repeat."""
@@ -117,7 +124,7 @@ class Webhook:
         if not (quiet := self.settings.quiet_seconds):
             return False
         try:
-            if self._store.claim_alert(alert.subject, quiet):
+            if self._store.claim_alert(alert.subject, quiet, alert.id):
                 return False
         except StoreError:
             return False  # better twice than never
@@ -152,6 +159,6 @@ class Webhook:
         sent = str(int(time.time()))
         headers = {"content-type": "application/json", "webhook-id": alert.id, "webhook-timestamp": sent}
         if self._key is not None:
-            digest = hmac.digest(self._key, f"{alert.id}.{sent}.".encode() + alert.body, "sha256")
+            digest = hmac.digest(self._key, f"{alert.id}.{sent}.{alert.body}".encode(), "sha256")
             headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
         return headers

@@ -1,6 +1,7 @@
 """The one way that work leaves the request path."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -23,16 +24,22 @@ class BatchQueue(Generic[T]):
         self._changed = threading.Condition()
         self._items: list[T] = []
         self._load = 0
+        self._loads: Counter[str] = Counter()  # by tenant
         self._accepted = self._consumed = self._awaited = 0
         self._closed = False
         # A daemon, so that a hung disk, pipe or database cannot keep the process from ending.
         self._thread = threading.Thread(target=self._run, name=f"sluicegate-{name}", daemon=True)
 
-    def put(self, item: T, size: int = 1) -> bool:
-        """False if there is no room."""
+    def put(self, item: T, size: int = 1, tenant: str | None = None) -> bool:
+        """False if there is no room. A tenant that has as much waiting as is still free gets no more."""
         with self._changed:
-            if self._closed or self._load + size > self._capacity:
+            free = self._capacity - self._load
+            if self._closed or size > free:
                 return False
+            if tenant is not None:
+                if self._loads[tenant] >= free:
+                    return False
+                self._loads[tenant] += size
             self._items.append(item)
             self._load += size
             self._accepted += 1
@@ -42,18 +49,18 @@ class BatchQueue(Generic[T]):
                 self._changed.notify_all()
             return True
 
-    def flush(self, timeout: float) -> None:
-        """Wait until everything put so far has been consumed."""
+    def flush(self, timeout: float) -> bool:
+        """Wait until everything put so far has been consumed. False if the time ran out."""
         with self._changed:
             target = self._awaited = self._accepted
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self._consumed >= target, timeout)
+            return self._changed.wait_for(lambda: self._consumed >= target, timeout)
 
-    def close(self, timeout: float) -> None:
+    def close(self, timeout: float) -> bool:
         """Take no more, and wait for what is left."""
         with self._changed:
             self._closed = True
-            self.flush(timeout)
+            return self.flush(timeout)
 
     def _run(self) -> None:
         while True:
@@ -62,12 +69,14 @@ class BatchQueue(Generic[T]):
                 if not self._items:
                     return
                 batch, self._items, load = self._items, [], self._load
+                loads = self._loads.copy()
             try:
                 self._consume(batch)
             except Exception:
                 structlog.get_logger().exception("batch_failed", queue=self._thread.name)
             with self._changed:
                 self._load -= load
+                self._loads -= loads
                 self._consumed += len(batch)
                 batch.clear()
                 self._changed.notify_all()

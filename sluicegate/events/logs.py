@@ -16,6 +16,7 @@ from structlog.typing import EventDict
 from sluicegate.core import scannable
 from sluicegate.events import metrics
 from sluicegate.events.batches import BatchQueue
+from sluicegate.events.journal import NO_RECEIPT, Receipt
 
 STDOUT = 1
 QUEUE_BYTES = 8 << 20
@@ -50,15 +51,15 @@ class _Stdout:
     def _open(self) -> None:
         self.queue = BatchQueue("log", _write, capacity=QUEUE_BYTES, pause=0.05)
 
-    def msg(self, line: bytes) -> None:
-        if not self.queue.put(line, len(line)):
-            metrics.dropped("log_line")
+    def msg(self, line: bytes, receipt: Receipt) -> None:
+        if not self.queue.put((line, receipt), len(line)):
+            _fail([receipt])
 
     info = warning = error = critical = exception = msg
 
 
-def _write(lines: list[bytes]) -> None:
-    for block in _blocks(lines):
+def _write(lines: list[tuple[bytes, Receipt]]) -> None:
+    for block, receipts in _blocks(lines):
         try:
             while block:
                 try:
@@ -66,26 +67,39 @@ def _write(lines: list[bytes]) -> None:
                 except BlockingIOError:
                     select.select([], [STDOUT], [])
         except OSError:
-            metrics.dropped("log_line", block.count(b"\n"))
+            _fail(receipts)
+        else:
+            for receipt in receipts:
+                receipt.done()
 
 
-def _blocks(lines: list[bytes]) -> Iterator[bytes]:
+def _fail(receipts: list[Receipt]) -> None:
+    metrics.dropped("log_line", sum(not receipt.retry_later() for receipt in receipts))
+
+
+def _blocks(lines: list[tuple[bytes, Receipt]]) -> Iterator[tuple[bytes, list[Receipt]]]:
     """Whole lines, few enough that a pipe does not mix them with another worker's."""
-    block = b""
-    for line in lines:
+    block, receipts = b"", list[Receipt]()
+    for line, receipt in lines:
         if block and len(block) + len(line) > select.PIPE_BUF:
-            yield block
-            block = b""
+            yield block, receipts
+            block, receipts = b"", []
         block += line
-    yield block
+        receipts.append(receipt)
+    yield block, receipts
 
 
-def _render(_logger: Any, _method: str, entry: EventDict) -> bytes:
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+def _render(_logger: Any, _method: str, entry: EventDict) -> tuple[tuple[bytes, Receipt], dict[str, Any]]:
+    """The arguments of `msg`. A line's `receipt` is not logged, but told when the line is out."""
+    receipt, options = (
+        entry.pop("receipt", NO_RECEIPT),
+        orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY,
+    )
     try:
-        return orjson.dumps(entry, default=str, option=options)
+        line = orjson.dumps(entry, default=str, option=options)
     except orjson.JSONEncodeError:  # a lone surrogate
-        return orjson.dumps({key: scannable(str(value)) for key, value in entry.items()}, option=options)
+        line = orjson.dumps({key: scannable(str(value)) for key, value in entry.items()}, option=options)
+    return (line, receipt), {}
 
 
 def _describe_exception(_logger: Any, _method: str, entry: EventDict) -> EventDict:

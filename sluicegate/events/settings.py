@@ -88,9 +88,9 @@ class EventSettings(Section):
     keep_days: PositiveFloat = 30
     """How long events are kept. One whose text is still kept stays with it."""
     max_events: PositiveInt = 5_000_000
-    """How many events are kept. The oldest go first."""
+    """How many events are kept. The tenants that have the most lose their oldest."""
     max_text_mb: PositiveFloat = 1024
-    """How much flagged text is kept. The text nearest its expiry goes first."""
+    """How much flagged text is kept. Tenants with the most lose theirs, and labelled text goes last."""
     webhooks: tuple[WebhookSettings, ...] = ()
     """Where alerts go."""
     tracing: TracingSettings | None = None

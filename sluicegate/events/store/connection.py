@@ -26,6 +26,10 @@ class Connection(ABC):
         """Begin a migration, once no other thread, worker or replica is in one."""
 
     @abstractmethod
+    def lock_erasures(self, *, exclusive: bool) -> None:
+        """Until the transaction ends. Writers share it, so each comes wholly before or after an erasure."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def scrub(self) -> bool:

@@ -1,12 +1,11 @@
 """A connection to a SQLite file that only its owner can read."""
 
-import fcntl
-import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
+from sluicegate.events.locks import locked_folder
 from sluicegate.events.store.connection import MIGRATION_SECONDS, WAIT_SECONDS, Connection
 
 # For each connection. It is small because the system caches the file too, once for all workers.
@@ -15,11 +14,8 @@ CACHE_KILOBYTES = 512
 
 def connect(file: Path) -> sqlite3.Connection:
     """In autocommit mode, with a write-ahead log. Deleted rows are overwritten."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The folder is locked, and the file is never opened twice: closing it would drop SQLite's own locks.
-    folder = os.open(file.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+    with locked_folder(file.parent):
         with suppress(FileExistsError):
             file.touch(mode=0o600, exist_ok=False)
         file.chmod(0o600)  # the log files take their mode from it
@@ -29,8 +25,6 @@ def connect(file: Path) -> sqlite3.Connection:
         driver.executescript(f"""
             PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA cache_size=-{CACHE_KILOBYTES}""")
         return driver
-    finally:
-        os.close(folder)
 
 
 def scrub(driver: sqlite3.Connection) -> bool:
@@ -55,6 +49,9 @@ class SqliteConnection(Connection):
     def begin_alone(self) -> None:
         self.execute(f"PRAGMA busy_timeout={MIGRATION_SECONDS * 1000}")
         self.execute("BEGIN IMMEDIATE")
+
+    def lock_erasures(self, *, exclusive: bool) -> None:
+        self.execute("DELETE FROM erasures WHERE FALSE")  # takes the one write lock that there is
 
     def scrub(self) -> bool:
         return scrub(self._driver)

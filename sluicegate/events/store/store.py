@@ -5,25 +5,27 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import orjson
 import structlog
 
 from sluicegate.core import Role
+from sluicegate.events.journal import Journal, Receipt, subject_of
 from sluicegate.events.record import Event
 from sluicegate.events.settings import EventSettings
-from sluicegate.events.store import retention
 from sluicegate.events.store.database import Database, StoreError, matching
 from sluicegate.events.store.passages import Passage
 from sluicegate.events.store.reports import SCORE_COLUMNS, Reports, ScoredStage
+from sluicegate.events.store.retention import Retention
 from sluicegate.events.store.tables import UNINDEXED_TENANT, UNINDEXED_TIME
-from sluicegate.events.store.writer import Writer
+from sluicegate.events.store.writer import EventRow, Writer, erasures
 from sluicegate.events.summary import Summary
 
 Review = Literal["open", "right", "wrong"]
 
 SWEEP_SECONDS = 60.0
+FLUSH_SECONDS = 5
 
 
 class Scored(NamedTuple):
@@ -45,27 +47,34 @@ class Labelled(NamedTuple):
 class EventStore:
     """`add` returns at once. The other methods block, and raise StoreError."""
 
-    def __init__(self, database: Database, settings: EventSettings) -> None:
+    def __init__(self, database: Database, journal: Journal, settings: EventSettings) -> None:
         self.settings = settings
         self.reports = Reports(database)
         self._database = database
-        self._writer = Writer(database)
+        self.journal = journal
+        self._writer = Writer(database, journal)
+        self._retention = Retention(database)
         self._closed = threading.Event()
         self._unscrubbed = False
 
     @classmethod
     def open(cls, settings: EventSettings, state_dir: Path) -> Self:
-        return cls(Database(settings.database(), state_dir), settings)
+        return cls(Database(settings.database(), state_dir), Journal(state_dir), settings)
 
     def close(self, timeout: float = 5) -> None:
         self._closed.set()
         self._writer.close(timeout)
+        self.journal.close(timeout)
         self._database.close()
 
     def add(self, event: Event, summary: Summary) -> None:
         self._writer.add(event, summary)
 
-    def flush(self, timeout: float = 5) -> None:
+    def add_again(self, row: list[Any], receipt: Receipt) -> None:
+        """Add an event from the journal, unless it is already stored."""
+        self._writer.add_again(EventRow(*row), receipt)
+
+    def flush(self, timeout: float = FLUSH_SECONDS) -> None:
         """Wait for what this process has added."""
         self._writer.flush(timeout)
 
@@ -133,30 +142,46 @@ class EventStore:
                     yield Labelled(event["request_id"], stage, role, text, asked, event["review"] == "right")
 
     def erase(self, tenant: str, identity: str) -> int:
-        """Delete an identity's events and text. Returns how many events there were."""
-        self.flush()
-        theirs = "tenant = ? AND identity = ?"
-        retention.delete(self._database, "transcripts", theirs, tenant, identity)
-        erased = retention.delete(self._database, "events", theirs, tenant, identity)
+        """Delete an identity's events and text. Returns how many events there were.
+
+        No worker or replica then stores anything of a request that has already arrived.
+        """
+        self._writer.flush_events(FLUSH_SECONDS)
+        subject, theirs = subject_of(tenant, identity), "tenant = ? AND identity = ?"
+        with self._database.transaction() as connection:
+            connection.lock_erasures(exclusive=True)
+            again = "ON CONFLICT (subject) DO UPDATE SET time = excluded.time"
+            connection.insert("erasures (subject, time)", [(subject, time.time())], again)
+        self._retention.delete("transcripts", theirs, tenant, identity)
+        erased = self._retention.delete("events", theirs, tenant, identity)
+        try:
+            self.journal.erase(subject)
+        except OSError as error:
+            raise StoreError(f"the records are deleted, but not from the journal: {error.strerror}") from None
         if not self._database.scrub():
             raise StoreError(
                 "the records are deleted, but SQLite's log is in use and holds a copy: erase again"
             )
         return erased
 
-    def claim_alert(self, subject: str, quiet_seconds: float) -> bool:
-        """True for only one of the workers and replicas that ask within the quiet time."""
+    def erasures(self, since: float) -> dict[str, float]:
+        with self._database.transaction() as connection:
+            return erasures(connection, since)
+
+    def claim_alert(self, subject: str, quiet_seconds: float, alert_id: str | None = None) -> bool:
+        """True for only one alert in the quiet time, whichever workers and replicas ask."""
         now = time.time()
-        sql = """INSERT INTO alerts (subject, quiet_until) VALUES (?, ?) ON CONFLICT (subject)
-            DO UPDATE SET quiet_until = excluded.quiet_until WHERE alerts.quiet_until <= ?"""
-        return self._database.change(sql, subject, now + quiet_seconds, now) > 0
+        sql = """INSERT INTO alerts (subject, quiet_until, alert_id) VALUES (?, ?, ?) ON CONFLICT (subject)
+            DO UPDATE SET quiet_until = excluded.quiet_until, alert_id = excluded.alert_id
+            WHERE alerts.quiet_until <= ? OR alerts.alert_id = excluded.alert_id"""
+        return self._database.change(sql, subject, now + quiet_seconds, alert_id, now) > 0
 
     def release_alert(self, subject: str) -> None:
         self._database.change("DELETE FROM alerts WHERE subject = ?", subject)
 
     def sweep(self) -> None:
         """Delete what the settings no longer keep."""
-        if retention.sweep(self._database, self.settings) or self._unscrubbed:
+        if self._retention.sweep(self.settings) or self._unscrubbed:
             self._unscrubbed = not self._database.scrub()
 
     def maintain(self) -> None:

@@ -41,5 +41,14 @@ _FIRST_TABLES = (
     "CREATE TABLE alerts (subject TEXT NOT NULL PRIMARY KEY, quiet_until DOUBLE PRECISION NOT NULL)",
 )
 
+_ERASURES_AND_SHARES = (
+    # Nothing is stored of a request that arrived before its identity was erased.
+    "CREATE TABLE erasures (subject TEXT NOT NULL PRIMARY KEY, time DOUBLE PRECISION NOT NULL)",
+    "CREATE INDEX erasures_by_time ON erasures (time)",
+    "CREATE INDEX transcripts_by_tenant ON transcripts (tenant, expires, size, request_id)",
+    # So that an alert that is sent again after a crash is not taken for a repeat of itself.
+    "ALTER TABLE alerts ADD alert_id TEXT",
+)
+
 # A store's format is the number of these that it has had. Add to the end, and never edit a released one.
-MIGRATIONS: list[tuple[str, ...]] = [_FIRST_TABLES]
+MIGRATIONS: list[tuple[str, ...]] = [_FIRST_TABLES, _ERASURES_AND_SHARES]

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,6 +12,7 @@ import structlog
 from sluicegate.core import Action
 from sluicegate.events import metrics
 from sluicegate.events.batches import BatchQueue
+from sluicegate.events.journal import Journal, Receipt, subject_of
 from sluicegate.events.record import Event
 from sluicegate.events.store.connection import Connection
 from sluicegate.events.store.database import Database, StoreError
@@ -20,9 +21,11 @@ from sluicegate.events.store.tables import HOUR, MINUTE, TALLIES
 from sluicegate.events.summary import Summary, rule_name
 
 BATCH_SECONDS = 0.2
-EVENT_QUEUE_BYTES = 16 << 20
-TEXT_QUEUE_BYTES = 32 << 20
-# Events wait out a failure this long, which covers a database's restart. After that they are dropped.
+STORE = "store"  # its name in the journal
+# One tenant may fill half of each.
+EVENT_QUEUE_BYTES = 24 << 20
+TEXT_QUEUE_BYTES = 48 << 20
+# Events wait out a failure this long, which covers a database's restart. Then only the journal's stay.
 PATIENCE_SECONDS = 10.0
 
 # The review queue's order, highest first.
@@ -40,30 +43,45 @@ _ADD_UP = "ON CONFLICT (span, start, tenant) DO UPDATE SET " + ", ".join(
 # The caller writes the model's name, so one that is not a name is not kept.
 _MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 
+Origin = tuple[str, str, str, float]  # a request's id, tenant, identity and time of arrival
+
 
 class EventRow(NamedTuple):
-    row: tuple[Any, ...]
-    tally: tuple[int, str, str | None, bool]  # minute, tenant, outcome, unscanned
+    """Plain data, as the journal keeps it too."""
+
+    origin: Origin
+    row: Sequence[Any]
+    tally: Sequence[Any]  # minute, tenant, outcome, unscanned
+
+
+class _Waiting(NamedTuple):
+    event: EventRow
+    receipt: Receipt
+    maybe_stored: bool
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, journal: Journal) -> None:
         self._database = database
+        self._journal = journal
         self._failing_since: float | None = None
         self._events = BatchQueue(
             "events", self._write_events, capacity=EVENT_QUEUE_BYTES, pause=BATCH_SECONDS
         )
         # Masking is slow, so text has its own queue, and a flood of it delays no event.
         self._texts = BatchQueue("texts", self._write_texts, capacity=TEXT_QUEUE_BYTES, pause=BATCH_SECONDS)
+        self.flush_events = self._events.flush
 
     def add(self, event: Event, summary: Summary) -> None:
         entry = _entry(event, summary)
-        if not self._events.put(entry, len(entry.row[-1]) + 600):
-            metrics.dropped("event")
-        elif event.transcript is not None and event.transcript.keep_days > 0:
+        accepted = self._queue(_Waiting(entry, self._journal.add(STORE, event, entry), maybe_stored=False))
+        if accepted and event.transcript is not None and event.transcript.keep_days > 0:
             text = excerpt(event.transcript, event.verdict.findings, event.time)
-            if not self._texts.put(((event.request_id, event.tenant, event.identity), text), text.size()):
+            if not self._texts.put((entry.origin, text), text.size(), event.tenant):
                 metrics.dropped("transcript")
+
+    def add_again(self, entry: EventRow, receipt: Receipt) -> None:
+        self._queue(_Waiting(entry, receipt, maybe_stored=True))
 
     def flush(self, timeout: float) -> None:
         self._events.flush(timeout)
@@ -73,26 +91,53 @@ class Writer:
         self._events.close(timeout)
         self._texts.close(timeout)
 
-    def _write_events(self, entries: list[EventRow]) -> None:
+    def _queue(self, waiting: _Waiting) -> bool:
+        size, tenant = len(waiting.event.row[-1]) + 600, waiting.event.origin[1]
+        if self._events.put(waiting, size, tenant) or waiting.receipt.retry_later():
+            return True
+        metrics.dropped("event")
+        return False
+
+    def _write_events(self, batch: list[_Waiting]) -> None:
         def write(connection: Connection) -> None:
-            connection.insert(_EVENTS, [entry.row for entry in entries])
-            connection.insert(_TRAFFIC, _traffic(entries), _ADD_UP)
+            is_erased = _erased_check(connection, [waiting.event.origin for waiting in batch])
+            find = "SELECT 1 FROM events WHERE request_id = ?"
+            new = [
+                event
+                for event, _, maybe_stored in batch
+                if not (maybe_stored and connection.execute(find, event.origin[0]).fetchall())
+            ]
+            connection.insert(_EVENTS, [event.row for event in new if not is_erased(event.origin)])
+            connection.insert(_TRAFFIC, _traffic(new), _ADD_UP)  # these counts name nobody
 
-        if not self._commit(write):
-            metrics.dropped("event", len(entries))
+        if self._commit(write):
+            for waiting in batch:
+                waiting.receipt.done()
+        else:
+            metrics.dropped("event", sum(not waiting.receipt.retry_later() for waiting in batch))
 
-    def _write_texts(self, texts: list[tuple[tuple[str, str, str], Unmasked]]) -> None:
-        rows = []
-        for whose, text in texts:
+    def _write_texts(self, texts: list[tuple[Origin, Unmasked]]) -> None:
+        """Commits as it goes, since masking a whole batch may take many seconds."""
+        masked, due = [], time.monotonic() + BATCH_SECONDS
+        for origin, text in texts:
             try:
-                body = text.body()
+                masked.append((origin, text.expires, text.body()))
             except Exception:
-                structlog.get_logger().exception("masking_failed", request_id=whose[0])
+                structlog.get_logger().exception("masking_failed", request_id=origin[0])
                 metrics.dropped("transcript")
-            else:
-                rows.append((*whose, text.expires, len(body), body))
-        if not self._commit(lambda to: to.insert(_TRANSCRIPTS, rows, "ON CONFLICT DO NOTHING")):
-            metrics.dropped("transcript", len(rows))
+            if time.monotonic() >= due:
+                self._commit_texts(masked)
+                masked, due = [], time.monotonic() + BATCH_SECONDS
+        self._commit_texts(masked)
+
+    def _commit_texts(self, texts: list[tuple[Origin, float, bytes]]) -> None:
+        def write(connection: Connection) -> None:
+            is_erased = _erased_check(connection, [origin for origin, _, _ in texts])
+            rows = [(*at[:3], expires, len(body), body) for at, expires, body in texts if not is_erased(at)]
+            connection.insert(_TRANSCRIPTS, rows, "ON CONFLICT DO NOTHING")
+
+        if texts and not self._commit(write):
+            metrics.dropped("transcript", len(texts))
 
     def _commit(self, write: Callable[[Connection], None]) -> bool:
         while True:
@@ -113,6 +158,18 @@ class Writer:
                 return True
 
 
+def erasures(connection: Connection, since: float) -> dict[str, float]:
+    """When each subject was last erased."""
+    return dict(connection.execute("SELECT subject, time FROM erasures WHERE time >= ?", since).fetchall())
+
+
+def _erased_check(connection: Connection, origins: list[Origin]) -> Callable[[Origin], bool]:
+    """Tells whether a request's identity was erased after it arrived. That holds until the commit."""
+    connection.lock_erasures(exclusive=False)
+    erased = erasures(connection, min(origin[3] for origin in origins))
+    return lambda origin: bool(erased) and origin[3] <= erased.get(subject_of(origin[1], origin[2]), -1)
+
+
 def _entry(event: Event, summary: Summary) -> EventRow:
     if event.model is not None and _MODEL_NAME.fullmatch(event.model):
         summary = summary | {"model": event.model}
@@ -128,7 +185,8 @@ def _entry(event: Event, summary: Summary) -> EventRow:
     row = (event.request_id, ended, event.tenant, event.identity, scores.get("input"), scores.get("output"))
     stored = orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     tally = (int(ended // MINUTE), event.tenant, outcome, bool(event.unscanned))
-    return EventRow((*row, review, priority, stage, rule, stored), tally)
+    origin = (event.request_id, event.tenant, event.identity, event.time)
+    return EventRow(origin, (*row, review, priority, stage, rule, stored), tally)
 
 
 def _priority(event: Event) -> int:
@@ -140,7 +198,9 @@ def _priority(event: Event) -> int:
 
 def _traffic(entries: list[EventRow]) -> list[tuple[Any, ...]]:
     sums: defaultdict[tuple[int, int, str], Counter[str | None]] = defaultdict(Counter)
-    for (minute, tenant, outcome, unscanned), count in Counter(entry.tally for entry in entries).items():
+    for (minute, tenant, outcome, unscanned), count in Counter(
+        tuple(entry.tally) for entry in entries
+    ).items():
         for span in (MINUTE, HOUR):
             tallies = sums[span, minute * MINUTE // span * span, tenant]
             tallies["total"] += count
