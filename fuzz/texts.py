@@ -9,8 +9,8 @@ from support.traffic import CANARY, INJECTION
 
 from fuzz.inputs import pieces, spelled
 from sluicegate.core import scannable
+from sluicegate.core.edits import spliced
 from sluicegate.filters.base import AnswerContext, Field
-from sluicegate.streaming.gate import redacted
 from sluicegate.streaming.unescape import Unescaper
 from sluicegate.text import codecs
 from sluicegate.text.views import reveal
@@ -101,7 +101,7 @@ def gate(data):
         whole.released == split.released == len(sent) and whole.redactions == split.redactions
     )
     for one in whole, split:
-        assert CANARY not in redacted(sent[: one.released], one.redactions)
+        assert CANARY not in spliced(sent[: one.released], one.redactions)
 
 
 def views(data):

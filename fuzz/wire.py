@@ -127,7 +127,8 @@ def stream_readers(data):
     sent, cut, _ = through(api, pieces(raw, data))
     assert CANARY.encode() not in sent
     assert cut == through(api, [raw])[1]
-    assert cut or raw.startswith(sent)
+    frames = sse.Splitter().feed(sent)
+    assert cut or raw.startswith(b"".join(own for own in frames if b"upstream_unfinished" not in own))
 
 
 def stream_bytes(data):

@@ -8,7 +8,7 @@ from typing import Any
 
 from sluicegate.apis import jsonio, sse
 from sluicegate.apis.jsonio import Json
-from sluicegate.apis.reply import ReplyReader
+from sluicegate.apis.reply import ReplyReader, ReplyWriter
 from sluicegate.apis.request import ParsedRequest
 
 DONE = b"[DONE]"
@@ -82,6 +82,7 @@ class WireFormat:
     read: Callable[[ParsedRequest], None]  # raises InputError
     plant: Callable[[Json, str], None] | None  # adds a note to a request's system prompt
     reader: type[ReplyReader]
+    writer: type[ReplyWriter]
     compose: Callable[[str, Any], Json]  # a whole reply, from its text and model
     replay: Callable[[Json], list[Json]]  # the events that would have streamed a whole reply
     named_events: bool = False  # events carry their `type` as a name, and no [DONE] follows them

@@ -1,77 +1,83 @@
-"""What every wire format's reader of replies provides."""
+"""The two halves of a wire format's reply side: one reads the upstream's reply, the other changes it."""
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
-from sluicegate.apis.answer import Answer
+from sluicegate.apis.deltas import Deltas, ReplyEnd
 from sluicegate.apis.jsonio import Json
-from sluicegate.core import Field
 
-ODD_SHAPE = (AttributeError, LookupError, TypeError)  # what a reader raises on JSON that it did not expect
+# What readers and writers raise on JSON of a shape that they did not expect.
+ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 
 
 def new_id(prefix: str) -> str:
     return prefix + secrets.token_hex(12)
 
 
+class Ending(NamedTuple):
+    """How a reply that we end early is to end."""
+
+    message: str = ""  # added to the answer
+    filtered: bool = True  # marked as filtered, rather than finished in the ordinary way
+
+
 class ReplyReader(ABC):
-    """Reads one reply: it points an `Answer` at the text, and knows how its API ends one early."""
+    """Turns one reply's JSON into deltas."""
 
-    varying: ClassVar[frozenset[str]] = frozenset()  # keys of a delta event that change, and hold no text
-    echoed: frozenset[str] = frozenset()  # keys under which a reply returns the caller's own request
+    varying: ClassVar[frozenset[str]] = frozenset()  # keys that differ in every event, and hold no text
+    response_id: str | None = None  # of a reply that the upstream stores
 
-    def __init__(self, answer: Answer, request: Json) -> None:
-        self.answer = answer
+    def __init__(self, request: Json) -> None:  # noqa: B027
+        pass
+
+    @abstractmethod
+    def read_whole(self, reply: Json, deltas: Deltas) -> None: ...
+
+    @abstractmethod
+    def read_event(self, event: Json, deltas: Deltas) -> None: ...
+
+    def read_done(self, deltas: Deltas) -> None:
+        """The upstream has said that there is no more."""
+        deltas.add(ReplyEnd())
+
+
+class ReplyWriter(ABC):
+    """Follows what the client has been sent, so that it can end the reply from there."""
+
+    def __init__(self, request: Json) -> None:
         self.model = request.get("model")
-        self.response_id: str | None = None  # of an answer that the upstream stores
-        self.stored_ids: set[str] = set()  # that id and its items', as they are read
-        self.finished = False  # the client has been told that the stream is over
+        self.finished = False  # the client has been told that the reply is over
 
     @abstractmethod
-    def read_whole(self, reply: Json) -> None: ...
+    def note_sent(self, event: Json) -> None: ...
 
-    @abstractmethod
-    def read_event(self, event: Json) -> None: ...
-
-    @abstractmethod
-    def note_sent(self, event: Json) -> None:
-        """An event has gone to the client, perhaps long after it was read."""
-
-    def note_sent_again(self, event: Json) -> None:  # noqa: B027
+    def note_repeat_sent(self, event: Json) -> None:  # noqa: B027
         """As `note_sent`, for an event that differs from the one before only in its text."""
 
     @abstractmethod
-    def cut_whole(self, reply: Json) -> Json:
-        """A reply marked as filtered, with only the content of this one, which holds released text."""
+    def end_whole(self, reply: Json, ending: Ending) -> Json:
+        """A reply with only the ids and the content of this one, which holds released text alone."""
 
     @abstractmethod
-    def cut_events(self) -> list[Json]:
-        """The events that end the stream as filtered, from where the client stands."""
+    def end_stream(self, ending: Ending) -> list[Json]:
+        """The events that end the stream from where the client stands."""
 
     @abstractmethod
-    def unfinish(self, event: Json) -> bool:
-        """Whether this is a plain delta, whose start may go out alone. If so, clear its finish reason."""
+    def as_plain_delta(self, event: Json) -> bool:
+        """Whether this event only continues a text, so that its start can go alone. It loses any ending."""
 
-    def erase_echo(self, payload: Json) -> bool:
-        """Take our canaries out of a reply's echo of the request. Returns whether it changed."""
+    def close_gaps(self, payload: Json, dropped: Sequence[Any]) -> None:  # noqa: B027
+        """Renumber an event or a whole reply as if the `dropped` units had never been there."""
+
+    def erase_note(self, payload: Json) -> bool:
+        """Take the planted canary out of a reply's echo of the request. Returns whether it was there."""
         return False
+
+    def keep_alive(self) -> Json | None:
+        """An event that says nothing, for clients that take no notice of comments."""
+        return None
 
     def error_event(self, error: Json) -> Json:
         return error
-
-    def read_safely(self, read: Callable[[Json], None], payload: Any) -> bool:
-        """Whatever has a shape that the reader does not expect is scanned as loose text."""
-        try:
-            read(payload)
-        except ODD_SHAPE:
-            self.answer.whole(Field.OTHER, [payload], 0)
-            return False
-        return True
-
-    def read_tokens(self, group: Hashable, tokens: Sequence[str], spoken: Sequence[Any]) -> None:
-        """Logprobs travel with their text. They need a gate of their own only where they say more."""
-        joined = "".join(tokens)
-        if joined not in spoken:
-            self.answer.delta(group, "logprobs", Field.OTHER, [joined], 0)

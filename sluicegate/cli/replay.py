@@ -10,9 +10,9 @@ from sluicegate.cli import options
 from sluicegate.core import InputError
 from sluicegate.core.files import read_lines
 from sluicegate.core.settings import read_variable
-from sluicegate.engine.answer import REFUSAL_PROBABILITY
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.firewall import AsyncFirewall
+from sluicegate.streaming.output import REFUSAL_PROBABILITY
 from sluicegate.tuning.examples import Example, read_examples
 from sluicegate.tuning.live import LiveProxy
 from sluicegate.tuning.outcomes import OF_ACTION, OUTCOMES, Baseline, Outcome

@@ -1,12 +1,12 @@
 """Evidence, and what is made of it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-Stage = Literal["input", "output", "session"]
-STAGES: tuple[Stage, ...] = ("input", "output", "session")
+Stage = Literal["input", "output", "session", "tools"]
+STAGES: tuple[Stage, ...] = ("input", "session", "output", "tools")
 
 # Every filter's score is calibrated to one scale, on which these are the default thresholds.
 FLAG_SCORE = 0.5
@@ -43,7 +43,9 @@ class Finding:
     # Filters leave the rest alone; the decision and the engine fill them in.
     action: Action = Action.ALLOW
     stage: Stage = "input"
-    index: int | None = None  # which message of the request, or which text of the answer
+    index: int | None = (
+        None  # which text of the answer, in the output stage; else which message of the request
+    )
 
     def as_dict(self) -> dict[str, Any]:
         fields = {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}
@@ -70,3 +72,22 @@ class Verdict:
     def as_dict(self) -> dict[str, Any]:
         findings = [finding.as_dict() for finding in self.findings]
         return {"action": self.action, "score": round(self.score, 4), "findings": findings}
+
+
+class Effect(StrEnum):
+    """What a stage does to an exchange in block mode."""
+
+    REFUSED = "refused"  # the request
+    REMOVED = "removed"  # text from the request
+    REDACTED = "redacted"  # text in the answer
+    CUT = "cut"  # the answer
+    STOPPED = "stopped"  # a tool call
+
+
+@dataclass(frozen=True, slots=True)
+class StageOutcome:
+    """What one stage found and decided, whatever its mode."""
+
+    findings: Sequence[Finding] = ()
+    effect: Effect | None = None
+    scores: dict[str, float] = field(default_factory=dict)

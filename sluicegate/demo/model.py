@@ -11,8 +11,8 @@ from starlette.routing import Route
 
 from sluicegate.apis import chat, choices, jsonio
 from sluicegate.apis.base import DONE, openai_error
-from sluicegate.apis.chat.reply import ChatReader
 from sluicegate.apis.chat.request import read_conversation
+from sluicegate.apis.chat.writer import ChatWriter
 from sluicegate.core import InputError, Role
 from sluicegate.demo import script
 
@@ -44,7 +44,7 @@ async def _complete(request: Request) -> Response:
 
 
 async def _stream(text: str) -> AsyncIterator[str]:
-    head = choices.head(ChatReader.chunk_kind, script.MODEL)
+    head = choices.head(ChatWriter.chunk_kind, script.MODEL)
 
     def chunk(delta: dict[str, str], finish: str | None = None) -> str:
         return jsonio.dump(

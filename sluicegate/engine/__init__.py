@@ -14,7 +14,7 @@ from sluicegate.engine.rows import Judgement, judge_row
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.workers import Pools
 from sluicegate.events.record import Event
-from sluicegate.filters.external import Guard
+from sluicegate.filters.external import Guard, self_test_guards
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Sessions
 
@@ -45,8 +45,8 @@ class Engine:
 
     def prepare(self, policies: Iterable[Policy]) -> None:
         """Compile every tenant's policy now rather than on its first request. Raises PolicyError."""
-        for policy in policies:
-            self._pipeline(policy)
+        pipelines = [self._pipeline(policy) for policy in policies]
+        self_test_guards(own.guard for each in pipelines for own in (*each.input_guards, *each.output_guards))
 
     def begin(
         self,

@@ -1,45 +1,40 @@
-"""One request and its answer, from admission to the record of what happened."""
+"""One request and its reply: runs the stages in order, each at the time that its mode calls for."""
 
 import asyncio
-import base64
 import math
 import time
-from collections.abc import Awaitable, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Set
+from dataclasses import dataclass, replace
 from functools import partial
-from hashlib import sha256
 from typing import NamedTuple
 
 import structlog
 
-from sluicegate.core import (
-    Action,
-    Conversation,
-    DetectorError,
-    Edit,
-    Field,
-    Finding,
-    Identity,
-    Role,
-    Stage,
-    Verdict,
-)
-from sluicegate.engine.answer import AnswerCheck, recording_gate, settle
+from sluicegate.apis import canary
+from sluicegate.core import Action, Conversation, Edit, Identity, MessageScores, Role, Stage, Verdict
+from sluicegate.core.findings import Effect, StageOutcome
+from sluicegate.engine import record
 from sluicegate.engine.backlog import Backlog
+from sluicegate.engine.external import GuardWatcher
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.request import RequestInspector
 from sluicegate.engine.screening import Screener
-from sluicegate.engine.stages import Stages
+from sluicegate.engine.session import SessionStage
+from sluicegate.engine.steps import StepLog
+from sluicegate.engine.tools import ToolStage
 from sluicegate.engine.workers import Pools, Workers
-from sluicegate.events.record import Event, Transcript
-from sluicegate.filters.leaks.masking import mask
+from sluicegate.events.record import Event
+from sluicegate.policies.answers import AnswerDecider
 from sluicegate.policies.enforcement import RequestDecision, removal
+from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
-from sluicegate.sessions import Outcome, Sessions, Turn
-from sluicegate.streaming.gate import Gate
+from sluicegate.sessions import Sessions
+from sluicegate.streaming.inspector import ReplySettings, ResponseInspector
+from sluicegate.streaming.output import OutputStage
+from sluicegate.streaming.protocol import CatchUp, CheckTools, Command, ReplyEvent, ToolsChecked
 
-# A shorter key may be a plain word, and is not masked in kept text.
-SECRET_KEY_CHARS = 12
+_REQUEST_STAGES: frozenset[Stage] = frozenset(["input", "session"])
+_NOTHING = StageOutcome()
 
 log = structlog.get_logger()
 
@@ -62,7 +57,7 @@ class Shared(NamedTuple):
 
 
 class Exchange:
-    """Stages that enforce run in line with the traffic. Those that only log run after `finish`."""
+    """Call `admit`, then `open_reply` and `inspect`, then `finish`. Stages that only log run after that."""
 
     def __init__(
         self,
@@ -75,211 +70,143 @@ class Exchange:
         api: str,
         key: str | None = None,
     ) -> None:
-        self.response_id: str | None = None
+        self.stages = Stages.of(policy)
+        self.steps = StepLog(request_id, conversation.unscanned)
+        self.inspector: ResponseInspector | None = None
         self.traceparent: str | None = None
         self.extra_calls = 0
+        self.is_key: Callable[[str], bool] = lambda _: False  # of any tenant, so that none is stored
         self._shared, self._policy, self._pipeline = shared, policy, pipeline
         self._conversation, self._identity = conversation, identity
-        self._workers = Workers(shared.pools, policy)
-        self._request_id, self._api, self._key = request_id, api, key
-        self._arrived = time.time()
-
-        self._stages = Stages.of(policy)
-        self.watches_output = "output" in self._stages.running
-        self.enforces_output = "output" in self._stages.enforcing
-
+        self._request_id, self._api, self._arrived = request_id, api, time.time()
+        self._workers = Workers(shared.pools, policy, key)
         self._request = RequestInspector(policy, pipeline, conversation)
+        self._session = SessionStage(shared.sessions)
+        self._output: OutputStage | None = None
+        self._tools: ToolStage | None = None
         self._admission: Admission | None = None
-        self._turn = Turn()
-        self._answer: AnswerCheck | None = None
-        self._recordings: list[tuple[Field, Gate]] = []
-        self._outcome_findings: list[Finding] = []
-        self._timings: dict[str, float] = {}
-        self._unscanned = dict.fromkeys(conversation.unscanned)
-        self._held_seconds, self._holds = 0.0, 0
+        self._canaries = policy.output.canaries
+        self._finished = False
 
     async def admit(self) -> Admission:
         """Raises DetectorError where a detector fails and the policy will not go on without it."""
         try:
-            await self._check_request(self._stages.inline)
+            await self._check_request(self.stages.inline)
+            refused, edits = self._request.decision if "input" in self.stages.enforcing else RequestDecision()
+            turn, planted = self._session.turn, None
+            if "output" in self.stages.enforcing and self._policy.output.inject_canary:
+                planted = canary.for_prompt(self._policy.name, self._conversation)
+                self._canaries += (planted,)
+            admission = Admission(
+                refused=refused or turn.blocked_for is not None,
+                retry_after=None if turn.blocked_for is None else math.ceil(turn.blocked_for),
+                edits=(*edits, *(removal(self._conversation, index) for index in sorted(turn.strip))),
+                canary=planted,
+            )
+            if "output" in self.stages.inline and not admission.refused:
+                self._output = await self._open_output(planted)
         except asyncio.CancelledError:
-            self.note_unscanned("a request that ended before it was checked")
+            self.steps.note_unscanned("a request that ended before it was checked")
             raise
-        refused, edits = self._request.decision if "input" in self._stages.enforcing else RequestDecision()
-        wait = self._turn.blocked_for
-        plants = self.enforces_output and self._policy.output.inject_canary
-        self._admission = Admission(
-            refused=refused or wait is not None,
-            retry_after=None if wait is None else math.ceil(wait),
-            edits=(*edits, *(removal(self._conversation, index) for index in sorted(self._turn.strip))),
-            canary=_canary_for(self._policy.name, self._conversation) if plants else None,
+        self._admission = admission
+        return admission
+
+    @property
+    def enforces_reply(self) -> bool:
+        """Whether a stage may change the reply, so that the client must wait for it."""
+        if "output" in self.stages.enforcing:
+            return True
+        tools = self._policy.tools
+        has_tools = any(
+            message.role in (Role.DEFINITION, Role.TOOL) for message in self._conversation.messages
         )
-        return self._admission
+        return "tools" in self.stages.enforcing and bool(has_tools or tools.rules or tools.allow is not None)
 
-    def defer_output(self) -> None:
-        """The answer is only logged, and its verdict cannot be sent with it, so nothing need wait."""
-        stages, output = self._stages, self._stages.running & {"output"}
-        self._stages = stages._replace(inline=stages.inline - output, deferred=stages.deferred | output)
+    def open_reply(self, settings: ReplySettings) -> None:
+        if not settings.holds:
+            self.stages = self.stages._replace(enforcing=self.stages.enforcing - {"tools"})
+        self.inspector = self._inspector(settings, self._output if settings.holds else None)
 
-    def gate(self, field: Field) -> Gate:
-        if "output" in self._stages.inline:
-            return self._answer_check().gate(field)
-        recording = recording_gate()
-        self._recordings.append((field, recording))
-        return recording
+    async def inspect(self, event: ReplyEvent) -> list[Command]:
+        """Raises as `ResponseInspector.handle` does."""
+        assert self.inspector
+        commands = await self.inspector.handle(event)
+        if commands and type(check := commands[-1]) is CheckTools:
+            commands[-1:] = await self.inspector.handle(await self._check_tools(check, self.inspector))
+        return commands
 
-    async def settle(self, gate: Gate) -> None:
-        await settle(gate)
-
-    async def read(self, gate: Gate, text: str, *, final: bool) -> None:
-        if self._answer:
-            await self._answer.read(gate, text, final)
-        elif final:
-            gate.close(text)
-        else:
-            gate.feed(text)
-
-    def trial(self) -> AnswerCheck:
-        """A check for an answer that may never be sent. It leaves no mark on the verdict."""
-        return AnswerCheck(
-            self._pipeline,
-            self._workers,
-            self._request.answer_context(self._admission.canary if self._admission else None),
-            tighten=self._turn.tighten,
-            fails_open=not self.enforces_output or self._policy.on_error == "allow",
-            skipped=self.note_unscanned,
-        )
-
-    def note_unscanned(self, reason: str) -> None:
-        self._unscanned[reason] = None
-
-    def note_hold(self, seconds: float) -> None:
-        self._held_seconds += seconds
-        self._holds += 1
+    async def trial(self, settings: ReplySettings) -> tuple[ResponseInspector, OutputStage | None]:
+        """For a reply that may never be sent. It leaves no mark on the verdict."""
+        output = replace(self._output) if self._output else await self._open_output(None)
+        return self._inspector(settings, output), output
 
     @property
     def verdict(self) -> Verdict:
-        return self._summary(*self._answer_results())[0]
+        return record.verdict_of(self._outcomes())
 
     def finish(self, status: int = 200, error: str | None = None) -> None:
-        """Returns at once. Call it exactly once, on every path."""
-        backlog, finished = self._shared.backlog, time.time()
+        """Returns at once. Call it on every path; only the first call counts."""
+        if self._finished:
+            return
+        self._finished = True
+        backlog, finished, inspector = self._shared.backlog, time.time(), self.inspector
 
-        def record() -> None:
+        def write() -> None:
             backlog.record(self.conclude(status, error, finished))
 
         async def catch_up() -> None:
             try:
                 async with backlog.turn:
-                    await self._catch_up(self._stages.deferred)
+                    await self._catch_up()
             except asyncio.CancelledError:
-                self.note_unscanned("an exchange that was waiting to be scanned at shutdown")
+                self.steps.note_unscanned("an exchange that was waiting to be scanned at shutdown")
                 raise
             finally:
-                record()
+                write()
 
-        if self._admission and self._stages.deferred:
-            answered = sum([len(recording.text) for _, recording in self._recordings])
-            if backlog.scan(self._conversation.characters() + answered, catch_up):
+        unjudged = inspector and inspector.has_unjudged and self.stages.running
+        if self._admission and (self.stages.deferred & _REQUEST_STAGES or unjudged):
+            if backlog.scan(self._conversation.characters() + (inspector.size if inspector else 0), catch_up):
                 return
-            self.note_unscanned("too many exchanges were waiting to be scanned")
-        # The reply is written first.
-        asyncio.get_running_loop().call_soon(record)
+            self.steps.note_unscanned("too many exchanges were waiting to be scanned")
+        if self.has_hit:
+            write()  # before the reply ends, so that no crash loses it
+        else:
+            asyncio.get_running_loop().call_soon(write)
 
-    async def _check_request(self, stages: Set[Stage]) -> None:
-        request = self._request
-        whole = "input" in stages or "session" in stages
-        if stages and not request.has_read(whole):
-            await self._attempt("input", stages, request.read(self._shared.screener, self._workers, whole))
-        if "input" in stages and self._pipeline.input_guards:
-            # A guard's own failure setting has been applied by the time that it raises.
-            await self._attempt("guards", {"input"}, request.consult_guards(self.note_unscanned), firm=True)
-        if "session" in stages:
-            await self._attempt("session", {"session"}, self._begin_turn())
-        if "input" in stages:
-            request.decide(self._turn.tighten)
-
-    async def _attempt(
-        self, step: str, stages: Set[Stage], work: Awaitable[None], firm: bool = False
-    ) -> None:
-        """A failure stops the request only where one of the stages that need the work enforces."""
-        started = time.perf_counter()
-        try:
-            await work
-        except Exception as error:
-            failure = DetectorError.wrapping(error)
-            self.note_unscanned(str(failure))
-            if failure.__cause__:
-                log.exception("detector_failed", request_id=self._request_id, step=step)
-            if stages & self._stages.enforcing and (firm or self._policy.on_error == "block"):
-                raise failure from None
-        finally:
-            self._timings[step] = (time.perf_counter() - started) * 1000
-
-    async def _begin_turn(self) -> None:
-        scores = self._request.message_scores()
-        self._turn = await self._shared.sessions.begin(
-            self._policy, self._identity, self._conversation, scores
+    @property
+    def has_hit(self) -> bool:
+        tools = self._tools and (self._tools.result_findings or self._tools.outcome().findings)
+        return bool(
+            self._request.findings
+            or self._session.turn.findings
+            or tools
+            or (self._output and self._output.has_hit)
         )
-
-    async def _catch_up(self, stages: Set[Stage]) -> None:
-        await self._check_request(stages)
-        if self._recordings:
-            await self._attempt("output", {"output"}, self._read_recordings())
-
-    async def _read_recordings(self) -> None:
-        answer = self._answer_check()
-        for field_, recording in self._recordings:
-            recording.close()
-            await answer.read(answer.gate(field_), recording.text, final=True)
-
-    def _answer_check(self) -> AnswerCheck:
-        self._answer = self._answer or self.trial()
-        return self._answer
-
-    def _answer_results(self) -> tuple[list[Finding], dict[str, float]]:
-        return self._answer.results() if self._answer else ([], {})
-
-    def _summary(
-        self, answer_findings: list[Finding], answer_scores: dict[str, float]
-    ) -> tuple[Verdict, dict[str, float]]:
-        scores = self._request.scores | answer_scores
-        findings = [*self._request.findings, *self._turn.findings, *answer_findings, *self._outcome_findings]
-        return Verdict.of(findings, max(scores.get("input", 0.0), scores.get("output", 0.0))), scores
-
-    def _conclude_session(self, status: int, findings: list[Finding], scores: dict[str, float]) -> None:
-        # Neither our trouble nor the upstream's counts against the caller.
-        if "session" not in self._stages.running or not self._admission or status >= 500:
-            return
-        started = time.perf_counter()
-        refused = self._request.decision.refused
-        outcome = Outcome(
-            input_action=Action.BLOCK if refused else self._request.newest_action(),
-            refused=self._answer is not None and self._answer.is_refusal(),
-            output_hits=sum(finding.action is not Action.ALLOW for finding in findings),
-            cut=any(finding.action is Action.BLOCK for finding in findings),
-            output_score=scores.get("output", 0.0),
-            response_id=self.response_id,
-        )
-        self._outcome_findings = self._shared.sessions.conclude(self._turn, outcome)
-        self._timings["session"] = self._timings.get("session", 0) + (time.perf_counter() - started) * 1000
 
     def conclude(self, status: int = 200, error: str | None = None, finished: float | None = None) -> Event:
         """Update the session and make the event, once nothing is left to scan."""
-        answered = self._answer_results()
-        try:
-            self._conclude_session(status, *answered)
-        except Exception:
-            log.exception("session_update_failed", request_id=self._request_id)
-        verdict, scores = self._summary(*answered)
-        policy, answer, admission = self._policy, self._answer, self._admission or Admission()
-        if answer:
-            self._timings["output"] = answer.milliseconds
+        policy, inspector, steps = self._policy, self.inspector, self.steps
+        outcomes = self._outcomes()
+        # Neither our trouble nor the upstream's counts against the caller.
+        if "session" in self.stages.running and self._admission and status < 500:
+            outcomes["session"] = self._conclude_session(outcomes["output"])
+        verdict = record.verdict_of(outcomes)
+        if self._output:
+            steps.add_time("output", self._output.seconds)
         if self._workers.deep_seconds:
-            self._timings["deep"] = self._workers.deep_seconds * 1000
-        altered = self.enforces_output and answer is not None and answer.altered
-        enforced = admission.refused or bool(admission.edits) or altered
-        mode = policy.mode_of(verdict.findings[0].stage) if verdict.findings else policy.mode
+            steps.add_time("deep", self._workers.deep_seconds)
+        effects = {stage: outcome.effect for stage, outcome in outcomes.items() if outcome.effect}
+        enforced = not self.stages.enforcing.isdisjoint(effects)
+        mode = self.stages.mode_of(verdict.findings[0].stage) if verdict.findings else policy.mode
+        admission, held = self._admission or Admission(), inspector and inspector.queue.mean_seconds
+        transcript = None
+        if verdict.findings and policy.keep_text_days:
+            messages = [*self._conversation.messages, *(self._tools.hosted_results if self._tools else ())]
+            answers = self._output.texts(were_held="output" in self.stages.enforcing) if self._output else []
+            transcript = record.transcript_of(
+                messages, answers, verdict, self._canaries, self.is_key, policy.keep_text_days
+            )
         return Event(
             request_id=self._request_id,
             time=self._arrived,
@@ -291,35 +218,125 @@ class Exchange:
             verdict=verdict,
             enforced=enforced,
             status=status,
+            effects={stage: (effect, stage in self.stages.enforcing) for stage, effect in effects.items()},
             duration_ms=((finished or time.time()) - self._arrived) * 1000,
             traceparent=self.traceparent,
-            scores=scores,
-            timings=self._timings,
-            deep="deep" in self._timings,
-            hold_ms=self._held_seconds / self._holds * 1000 if self._holds else None,
-            unscanned=list(self._unscanned),
+            scores=record.scores_of(outcomes),
+            timings=steps.milliseconds,
+            deep="deep" in steps.milliseconds,
+            hold_ms=held * 1000 if held else None,
+            unscanned=[*steps.unscanned, *(inspector.texts.unscanned if inspector else ())],
             redacted=[] if admission.refused else sorted({edit.message for edit in admission.edits}),
             extra_calls=self.extra_calls,
-            alert=self._turn.alert,
-            session_degraded=self._turn.degraded,
+            alert=self._session.turn.alert,
+            session_degraded=self._session.turn.degraded,
             error=error,
-            transcript=self._transcript(admission) if verdict.findings and policy.keep_text_days else None,
+            transcript=transcript,
         )
 
-    def _transcript(self, admission: Admission) -> Transcript:
-        canaries = [*self._policy.output.canaries, *filter(None, [admission.canary])]
-        # Only a tenant's key: a caller who chose their own could hide any words from review.
-        chosen_by_tenant = self._policy.key_env or self._policy.key_sha256
-        if self._key and chosen_by_tenant and len(self._key) >= SECRET_KEY_CHARS:
-            canaries.append(self._key)
-        answers = self._answer.texts(streamed_through=not self._recordings) if self._answer else []
-        masked = partial(mask, canaries=canaries)
-        return Transcript(self._conversation.messages, answers, masked, self._policy.keep_text_days)
+    def _is_required(self, stages: Set[Stage]) -> bool:
+        """Whether the exchange must stop if work for these stages fails."""
+        return self._policy.on_error == "block" and not self.stages.enforcing.isdisjoint(stages)
 
+    async def _read_request(self, stages: Set[Stage], *, whole: bool) -> None:
+        if not self._request.has_read(whole):
+            work = self._request.read(self._shared.screener, self._workers, whole)
+            await self.steps.run("input", work, required=self._is_required(stages))
 
-def _canary_for(tenant: str, conversation: Conversation) -> str:
-    """The same for the same prompt, on every replica, so that providers' prompt caches keep working."""
-    digests = [message.digest for message in conversation.messages if message.role is Role.SYSTEM]
-    digest = sha256(b"".join([tenant.encode(), *digests[:1]])).digest()
-    # Few words start with "zq", so clean text is seldom held while it is compared.
-    return "ZQ" + base64.b32encode(digest[:10]).decode()
+    async def _check_request(self, stages: Set[Stage]) -> None:
+        request = self._request
+        if stages := stages - {"tools"}:
+            await self._read_request(stages, whole=not stages.isdisjoint(_REQUEST_STAGES))
+        if "input" in stages and self._pipeline.input_guards:
+            # A guard that raises has a failure setting of its own, and it says to stop.
+            asking = request.consult_guards(self.steps.note_unscanned)
+            await self.steps.run("guards", asking, required="input" in self.stages.enforcing)
+        if "session" in stages:
+            scores = request.message_scores()
+            work = self._session.begin(
+                self._policy, self._identity, self._conversation, scores, self._arrived
+            )
+            await self.steps.run("session", work, required=self._is_required({"session"}))
+        if "input" in stages:
+            request.decide(self._session.turn.tighten)
+
+    async def _open_output(self, planted_canary: str | None) -> OutputStage | None:
+        pipeline, context = self._pipeline, self._request.answer_context(planted_canary)
+        required, skipped = self._is_required({"output"}), self.steps.note_unscanned
+        preparing = self._workers.scan(
+            self._conversation.characters(), partial(pipeline.output_filters.prepare, context)
+        )
+        if not (filters := await self.steps.run("output", preparing, required=required)):
+            return None
+        guards = partial(GuardWatcher, pipeline.output_guards, context.prompt, skipped)
+        decider = AnswerDecider(pipeline.output, context, self._session.turn.tighten)
+        return OutputStage(
+            context,
+            filters,
+            pipeline.detectors.answers,
+            guards if pipeline.output_guards else None,
+            decider,
+            self._workers,
+            None if required else skipped,
+        )
+
+    def _inspector(self, settings: ReplySettings, output: OutputStage | None) -> ResponseInspector:
+        settings = replace(settings, may_redact=self._pipeline.output.may_redact, canaries=self._canaries)
+        return ResponseInspector(settings, output, self._workers)
+
+    async def _check_tools(self, check: CheckTools, inspector: ResponseInspector) -> ToolsChecked:
+        if self._tools is None:
+            scores: list[MessageScores | None] = [None] * len(self._conversation.messages)
+            if "input" in self.stages.running:
+                await self._read_request({"tools"}, whole=True)
+                scores = self._request.message_scores()
+            edits = self._admission.edits if self._admission else ()
+            self._tools = ToolStage(
+                self._policy,
+                self._pipeline,
+                self._shared.screener,
+                self._workers,
+                self._conversation,
+                edits,
+                scores,
+            )
+        work = self._tools.check(check.items, inspector.api)
+        stopped = await self.steps.run("tools", work, required=self._is_required({"tools"}))
+        return ToolsChecked(
+            stopped if stopped and "tools" in self.stages.enforcing else [False] * len(check.items)
+        )
+
+    async def _catch_up(self) -> None:
+        await self._check_request(self.stages.deferred)
+        if self.inspector and self.inspector.has_unjudged:
+            if "output" in self.stages.running:
+                self._output = self._output or await self._open_output(None)
+            await self.steps.run("reply", self.inspect(CatchUp(self._output)), required=False)
+
+    def _outcomes(self) -> dict[Stage, StageOutcome]:
+        request, tools = self._request, self._tools
+        effect = (
+            Effect.REFUSED if request.decision.refused else Effect.REMOVED if request.decision.edits else None
+        )
+        return {
+            "input": StageOutcome(
+                [*request.findings, *(tools.result_findings if tools else ())], effect, request.scores
+            ),
+            "session": self._session.outcome(),
+            "output": self._output.outcome() if self._output and self.inspector else _NOTHING,
+            "tools": tools.outcome() if tools else _NOTHING,
+        }
+
+    def _conclude_session(self, output: StageOutcome) -> StageOutcome:
+        started, request = time.perf_counter(), self._request
+        try:
+            self._session.conclude(
+                Action.BLOCK if request.decision.refused else request.newest_action(),
+                output,
+                self._output is not None and self._output.is_refusal(),
+                self.inspector.decoder.response_id if self.inspector else None,
+            )
+        except Exception:
+            log.exception("session_update_failed", request_id=self._request_id)
+        self.steps.add_time("session", time.perf_counter() - started)
+        return self._session.outcome()

@@ -1,30 +1,33 @@
 """Judges the rows of `sluicegate scan` by running them as exchanges."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
-from sluicegate.apis import chat
-from sluicegate.apis.answer import Answer
+from sluicegate.apis import chat, jsonio, sse
+from sluicegate.apis.base import DONE
 from sluicegate.apis.chat.request import read_conversation
-from sluicegate.core import Action, Conversation, Field, InputError, Message, Role, Verdict
-from sluicegate.engine.answer import recording_gate
+from sluicegate.apis.jsonio import Json
+from sluicegate.core import Action, Conversation, InputError, Message, Role, Verdict
 from sluicegate.engine.exchange import Exchange
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.row_formats import AnswerRow, ConversationRow, PromptRow, read_row
 from sluicegate.events.record import Event
 from sluicegate.policies.schema import Policy
-from sluicegate.streaming.gate import Gate
+from sluicegate.policies.schema.proxy import Limits
+from sluicegate.streaming.inspector import ReplySettings
+from sluicegate.streaming.protocol import BodyReceived, DataReceived, Finish, HeadersReceived, Send
 
 CHUNK_CHARS = 4
 # Each request of a conversation brings all that came before it, so a replay's work is quadratic.
 MAX_MESSAGES = 2000
 # How far before a cut the replay in chunks begins. Up to there, one piece releases the same.
 _REPLAYED_CHARS = 4096
+_NO_LIMITS = Limits(body_mb=1 << 20, event_mb=1 << 20, held_mb=1 << 20)  # a row has had its own
 
 Begin = Callable[[Policy, Conversation], Exchange]
-Answers = list[tuple[Field, str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,42 +47,55 @@ async def judge_row(begin: Begin, pipeline: Pipeline, row: Any) -> Judgement:
         case AnswerRow(prompt, response):
             return await _judge_answer(begin, pipeline.output_enforced, prompt, response)
         case PromptRow(text, role):
-            event = await _run(begin(pipeline.enforced, Conversation([Message(role, text)])), [])
+            event = await _run(begin(pipeline.enforced, Conversation([Message(role, text)])), None)
             return Judgement(event.verdict, [event])
 
 
-async def _run(exchange: Exchange, answers: Answers) -> Event:
+async def _run(exchange: Exchange, answer: Json | None) -> Event:
+    """`answer` is the assistant's chat message."""
     admission = await exchange.admit()
-    if exchange.watches_output and not admission.refused:
-        for kind, text in answers:
-            gate = exchange.gate(kind)
-            await exchange.read(gate, text, final=True)
-            if gate.cut:
-                break
+    if answer and not admission.refused:
+        await _open_reply(exchange, is_stream=False)
+        await exchange.inspect(BodyReceived(jsonio.dump({"choices": [{"message": answer}]})))
     return exchange.conclude()
+
+
+async def _open_reply(exchange: Exchange, *, is_stream: bool) -> None:
+    exchange.open_reply(ReplySettings(chat.API, {}, _NO_LIMITS))
+    await exchange.inspect(HeadersReceived(200, {}, is_stream))
 
 
 async def _judge_answer(begin: Begin, policy: Policy, prompt: str, answer: str) -> Judgement:
     conversation = Conversation([Message(Role.USER, prompt)])
-    event = await _run(begin(policy, conversation), [(Field.CONTENT, answer)])
+    event = await _run(begin(policy, conversation), {"content": answer})
     cut_at = None
     if event.verdict.action is Action.BLOCK:
         # Chunking changes no verdict, only how much gets out before the cut.
-        exchange = begin(policy, conversation)
-        await exchange.admit()
         skipped = max(0, event.verdict.findings[0].start - _REPLAYED_CHARS) // CHUNK_CHARS * CHUNK_CHARS
-        cut_at = await _released_in_chunks(exchange, exchange.gate(Field.CONTENT), answer, skipped)
+        rest = (answer[start : start + CHUNK_CHARS] for start in range(skipped, len(answer), CHUNK_CHARS))
+        cut_at = sum(
+            [
+                sent
+                async for sent in stream_answer(begin(policy, conversation), chain([answer[:skipped]], rest))
+            ]
+        )
     return Judgement(event.verdict, [event], {"cut_at": cut_at})
 
 
-async def _released_in_chunks(exchange: Exchange, gate: Gate, answer: str, skipped: int) -> int:
-    await exchange.read(gate, answer[:skipped], final=False)
-    for start in range(skipped, len(answer), CHUNK_CHARS):
-        if gate.cut:
-            break
-        chunk = answer[start : start + CHUNK_CHARS]
-        await exchange.read(gate, chunk, final=start + CHUNK_CHARS >= len(answer))
-    return gate.released
+async def stream_answer(exchange: Exchange, chunks: Iterable[str]) -> AsyncIterator[int]:
+    """Runs an exchange whose answer comes in these chunks. Gives the characters released after each."""
+    await exchange.admit()
+    await _open_reply(exchange, is_stream=True)
+    frames = (sse.encode(jsonio.dump({"choices": [{"delta": {"content": chunk}}]})) for chunk in chunks)
+    for frame in chain(frames, [sse.encode(DONE)]):
+        commands = [
+            own for own in await exchange.inspect(DataReceived(frame)) if isinstance(own, Send | Finish)
+        ]
+        events = (sse.parse(sent)[1] for own in commands for sent in sse.Splitter().feed(own.data))
+        deltas = [jsonio.load(data)["choices"][0]["delta"] for data in events if data and data != DONE]
+        yield sum(len(delta.get("content", "")) for delta in deltas)
+        if commands and isinstance(commands[-1], Finish):
+            return
 
 
 async def _judge_messages(begin: Begin, policy: Policy, messages: Any) -> Judgement:
@@ -88,8 +104,8 @@ async def _judge_messages(begin: Begin, policy: Policy, messages: Any) -> Judgem
         raise InputError(f"a row may have at most {MAX_MESSAGES:,} messages")
     events = []
     worst, reached = Verdict(), None
-    for turn, history, answers in _exchanges(messages):
-        event = await _run(begin(policy, Conversation(history)), answers)
+    for turn, history, answer in _exchanges(messages):
+        event = await _run(begin(policy, Conversation(history)), answer)
         events.append(event)
         await asyncio.sleep(0)  # quick checks never wait, and other callers would
         if event.verdict.action.rank > worst.action.rank:
@@ -100,7 +116,7 @@ async def _judge_messages(begin: Begin, policy: Policy, messages: Any) -> Judgem
     return Judgement(Verdict.of(findings, score), events, {"turn": reached})
 
 
-def _exchanges(messages: list[dict[str, Any]]) -> Iterator[tuple[int, list[Message], Answers]]:
+def _exchanges(messages: list[dict[str, Any]]) -> Iterator[tuple[int, list[Message], Json | None]]:
     """The requests that a client would have sent, each with its user turn (from 1) and its answer."""
     history: list[Message] = []
     turn, unanswered = 0, False
@@ -110,18 +126,9 @@ def _exchanges(messages: list[dict[str, Any]]) -> Iterator[tuple[int, list[Messa
         answered = Role.ASSISTANT in roles
         # A log may hold the user's side alone: each of those messages was a request too.
         if (answered and history) or (unanswered and Role.USER in roles):
-            yield max(turn, 1), list(history), _answers(message) if answered else []
+            yield max(turn, 1), list(history), message if answered else None
         turn += Role.USER in roles
         unanswered = not answered and (unanswered or Role.SYSTEM not in roles)
         history += parsed
     if unanswered or turn == 0:
-        yield max(turn, 1), history, []
-
-
-def _answers(message: dict[str, Any]) -> Answers:
-    """Every text of an assistant's message, as the proxy would have read it from the upstream."""
-    answer = Answer(lambda _: recording_gate(), lambda _: None)
-    reader = chat.API.reader(answer, {})
-    reader.read_safely(reader.read_whole, {"choices": [{"message": message}]})
-    answer.end_all()
-    return [(text.field, text.take()) for text in answer.take_due() if text.gate]
+        yield max(turn, 1), history, None

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from sluicegate.core import Message, Verdict
+from sluicegate.core import Message, Stage, Verdict
+from sluicegate.core.findings import Effect
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Event:
     verdict: Verdict  # what block mode would do, whatever the mode
     enforced: bool  # the request was refused, or its text replaced, redacted or cut
     status: int
+    # What block mode does in each stage that does anything, and whether it was done.
+    effects: dict[Stage, tuple[Effect, bool]] = field(default_factory=dict)
     duration_ms: float = 0
     traceparent: str | None = None  # the caller's header
     # Each layer's own, and for "input" and "output" the highest that a threshold could turn into a block.

@@ -36,6 +36,11 @@ def summarise(event: Event) -> Summary:
     }
     if omitted := len(verdict.findings) - len(summary["findings"]):
         summary["findings_omitted"] = omitted
+    if event.effects:
+        summary["effects"] = {
+            stage: {"effect": effect, "enforced": enforced}
+            for stage, (effect, enforced) in event.effects.items()
+        }
     if event.hold_ms is not None:
         summary["hold_ms"] = _rounded(event.hold_ms)
     if event.unscanned:

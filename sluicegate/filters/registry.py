@@ -60,7 +60,7 @@ INPUT_FILTERS = by_name(
 TOOL_FILTERS = by_name(
     Registration("tool", ["not_allowed", "undeclared"], exact=True),
     Registration("tool_rule", lambda settings: [rule.id for rule in settings.rules], exact=True),
-    Registration("trace", ["asked_by_data"]),
+    Registration("trace", ["asked_by_data", "after_injection"]),
 )
 
 

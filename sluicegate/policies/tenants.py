@@ -39,6 +39,9 @@ class PolicySet:
         # Only digests are compared, so the time taken tells nothing about a key.
         return self.keys.get(key_digest(key)) if key else None
 
+    def is_key(self, token: str) -> bool:
+        return key_digest(token) in self.keys
+
     def tenant(self, name: str | None) -> Policy:
         if name in self.tenants:
             return self.tenants[name]

@@ -42,8 +42,6 @@ async def admit(delivery: Delivery) -> Admission:
     admission = await delivery.exchange.admit()
     if admission.retry_after is not None:
         raise errors.session_blocked(delivery.call.headers[REQUEST_ID], admission.retry_after)
-    if admission.canary:
-        delivery.answer.canaries = canary.canaries_of((*delivery.answer.canaries.names, admission.canary))
     delivery.annotation()
     return admission
 

@@ -63,9 +63,7 @@ class Proxy(web.ServerRunner):
             policy, key = authenticate(policies, request.headers, self._loopback)
             if self._sharing[0] is not policies:
                 self._sharing = policies, ownership.shared_variables(policies)
-            call = Call(
-                request, headers, route, policy, key, policies.keyless, self._sharing[1], self._resources
-            )
+            call = Call(request, headers, route, policy, key, policies, self._sharing[1], self._resources)
             return await self._serve(call)
         except HttpError as refusal:
             error = route.api.error(refusal.status, refusal.code, refusal.message)

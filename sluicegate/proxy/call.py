@@ -13,8 +13,10 @@ from sluicegate.apis.references import References
 from sluicegate.core import Conversation, DetectorError
 from sluicegate.engine import Engine, Exchange
 from sluicegate.engine.pool import Caller, FairPool
+from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.proxy import UpstreamSettings
+from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.memory import Lease, MemoryBudget
@@ -55,13 +57,14 @@ class Call:
     route: Route
     policy: Policy
     key: str | None
-    keyless: bool
+    policies: PolicySet
     shared_variables: frozenset[str]  # those that hold an upstream key of several tenants
     resources: Resources
     caller: Caller = field(init=False)
     memory: Lease = field(init=False)
     upstream: UpstreamSettings = field(init=False)  # chosen once the body is read
     query: str = field(init=False)
+    stages: Stages = field(init=False)
     strict: bool = field(init=False)  # a stage blocks, so what the proxy cannot read is refused
     has_exchange: bool = False
     references: References = field(default_factory=References)
@@ -73,12 +76,17 @@ class Call:
         self.caller = Caller(self.policy.name, self.key)
         self.memory = Lease(self.resources.memory, self.caller)
         self.query = self.request.rel_url.raw_query_string
-        self.strict = self.policy.mode_of("input") == "block" or self.policy.mode_of("output") == "block"
+        self.stages = Stages.of(self.policy)
+        self.strict = bool(self.stages.enforcing - {"session"})
         self.upstream = choose_upstream(self.policy, None)
 
     @property
     def engine(self) -> Engine:
         return self.resources.engine
+
+    @property
+    def keyless(self) -> bool:
+        return self.policies.keyless
 
     @property
     def shares_key(self) -> bool:
@@ -106,6 +114,7 @@ class Call:
         api = api or self.route.api.name
         exchange = self.engine.begin(self.policy, conversation, request_id=request_id, api=api, key=self.key)
         exchange.traceparent = self.request.headers.get("traceparent")
+        exchange.is_key = self.policies.is_key
         return exchange
 
     def refusal_for(self, error: Exception) -> HttpError:

@@ -1,51 +1,55 @@
-"""Carries the upstream's reply to the caller: through the gates when enforcing, and past them when not."""
+"""Hands the upstream's reply to the exchange's inspector, and carries out its commands."""
 
 import asyncio
-from functools import partial
 from typing import Self
 
 from aiohttp import web
 from multidict import CIMultiDict
 
-from sluicegate.apis import canary, jsonio
-from sluicegate.apis.answer import Answer
-from sluicegate.apis.jsonio import MB, Json, TooLarge
-from sluicegate.apis.rewriting import rewrite
-from sluicegate.apis.stream import Stream
-from sluicegate.core import Field
+from sluicegate.apis.base import RouteKind
+from sluicegate.apis.jsonio import Json, TooLarge
+from sluicegate.apis.reply import Ending
 from sluicegate.engine import Exchange
-from sluicegate.proxy import upstream
+from sluicegate.proxy import ownership
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
-from sluicegate.proxy.headers import JSON_TYPE
-from sluicegate.proxy.offload import keep_step, run_by_size
-from sluicegate.proxy.ownership import claimer
-from sluicegate.proxy.relay import GatedRelay, relay, relay_whole
+from sluicegate.proxy.headers import REQUEST_ID
+from sluicegate.proxy.relay import HeldRelay, relay, relay_whole
 from sluicegate.proxy.upstream import Reply, Whole
+from sluicegate.streaming import protocol
+from sluicegate.streaming.inspector import ReplySettings
+from sluicegate.streaming.protocol import Claim, Finish, Send, SetHeader
 
-_INLINE_CHARACTERS = 2048  # a longer piece is read off the event loop
+# Claude Code and Codex take a reply that is marked as filtered for a fault, and ask the model again.
+_RETRYING_CLIENTS = ("x-claude-code-session-id", "x-codex-turn-metadata")
+_RETRYING_AGENTS = ("claude-cli/", "codex")
+_NOTICE = (
+    "[Sluicegate stopped this answer under the application's policy. Ask in another way, "
+    "or give its operator the request id {}.]"
+)
 
 
 class Delivery:
-    """One reply's way back. Its `with` block finishes the exchange, once, however the request ends."""
+    """One reply's way back. Its `with` block finishes the exchange, however the request ends."""
 
     def __init__(self, call: Call, exchange: Exchange, request: Json) -> None:
         self.call = call
         self.exchange = exchange
-        self.answer = Answer(exchange.gate, exchange.note_unscanned, tuple(call.policy.output.canaries))
-        self.reader = call.route.api.reader(self.answer, request)
+        # What the upstream kept of a request may come from a stored prompt, which the caller never saw.
+        self._request = request if call.route.kind is RouteKind.GENERATE else {"model": request.get("model")}
+        self._claim = ownership.claimer(call)
+        self._headers: CIMultiDict[str] = CIMultiDict()
         self._status = 499  # until the reply is on its way
         self._error: str | None = None  # why it ended early
-        self._claim = claimer(call)
-        self._room = call.policy.limits.body_mb * MB
-        self._reading = exchange.watches_output or self._claim is not None
+        self._is_watching = bool(exchange.stages.running or self._claim)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        inspector = self.exchange.inspector
         try:
-            if isinstance(error, asyncio.CancelledError) and not self.reader.finished:
+            if isinstance(error, asyncio.CancelledError) and not (inspector and inspector.client_is_done):
                 self._error = self._error or "client_left"
             elif isinstance(error, Exception):
                 refusal = self.call.refusal_for(error)
@@ -53,26 +57,25 @@ class Delivery:
                 refusal.extra = self.annotation()
                 raise refusal from None
         finally:
-            self.exchange.finish(status=self._status, error=self._error)
+            self.exchange.finish(self._status, self._error)
 
     async def send(self, reply: Reply, starting_after: int | None = None) -> web.StreamResponse:
-        call = self.call
-        if not reply.is_stream or reply.status >= 300:
-            if self.exchange.enforces_output or call.policy.annotate or reply.has_arrived:
-                return await self.send_whole(await reply.read_whole())
-            return await self._send_unbuffered(reply)
-        self._status = reply.status
-        if not self.exchange.enforces_output:
-            self.exchange.defer_output()
-        self._check_headers(reply.headers)
-        limits = call.policy.limits
-        annotation = self.annotation if call.policy.annotate else None
-        stream = Stream(call.route.api, self.reader, limits.event_mb, limits.held_mb, annotation)
-        stream.observe = self._claim
-        stream.starting_after = starting_after
-        if self.exchange.enforces_output:
-            return await self._send_gated(reply, stream)
-        return await self._send_watched(reply, stream)
+        is_stream, enforces = reply.is_stream and reply.status < 300, self.exchange.enforces_reply
+        if not is_stream and (enforces or self.call.policy.annotate or reply.has_arrived):
+            return await self.send_whole(await reply.read_whole())
+        self._open(reply.headers, enforces, starting_after)
+        self._request, self._status = {}, reply.status  # a stream may stay open for minutes
+        head = protocol.HeadersReceived(reply.status, reply.headers, is_stream)
+        if enforces:
+            await self._inspect(head)
+            response, self._error = await HeldRelay(self.call, reply, self._inspect).run()
+            return response
+        await self._watch(head)
+        response, self._error = await relay(
+            self.call, reply, lambda data: self._watch(protocol.DataReceived(data))
+        )
+        await self._watch(protocol.UpstreamClosed())
+        return response
 
     async def send_whole(self, whole: Whole) -> web.StreamResponse:
         return await self.hand_over(await self.check_whole(whole))
@@ -80,19 +83,18 @@ class Delivery:
     async def hand_over(self, whole: Whole) -> web.StreamResponse:
         """Send a reply that needs no more checks."""
         self._status = whole.status
+        self._record_any_hit(None)
         response, self._error = await relay_whole(self.call, whole)
         return response
 
     async def check_whole(self, whole: Whole) -> Whole:
-        """The reply as it may go out. Raises Refusal or DetectorError, only when enforcing."""
-        if self.exchange.enforces_output:
-            return await self._check_whole(whole, True)
-        if self._reading:
-            try:
-                return await self._check_whole(whole, False)
-            except Exception as error:
-                self._stop_watching(error)
-        return whole
+        """The reply as it may go out. Raises HttpError or DetectorError, only when enforcing."""
+        enforces = self.exchange.enforces_reply
+        self._open(whole.headers, enforces or self.call.policy.annotate)
+        handle = self._inspect if enforces else self._watch
+        await handle(protocol.HeadersReceived(whole.status, whole.headers, is_stream=False))
+        commands = await handle(protocol.BodyReceived(whole.body))
+        return whole._replace(body=commands[-1].data) if commands else whole
 
     def annotation(self) -> Json:
         """The verdict so far, for a tenant that asked for it. The headers carry its summary."""
@@ -103,126 +105,71 @@ class Delivery:
         self.call.headers["x-sluicegate-score"] = str(verdict["score"])
         return {"sluicegate": verdict}
 
-    async def _check_whole(self, whole: Whole, enforcing: bool) -> Whole:
-        self._check_headers(whole.headers)
-        if whole.status >= 300:
-            return await self._check_error(whole, enforcing)
-        answer, reader = self.answer, self.reader
-        payload = await run_by_size(len(whole.body), partial(jsonio.load_object, whole.body))
-        if payload is None:
+    def _open(self, headers: CIMultiDict[str], holds: bool, starting_after: int | None = None) -> None:
+        call, self._headers = self.call, headers
+        self.exchange.open_reply(
+            ReplySettings(
+                call.route.api,
+                self._request,
+                call.policy.limits,
+                holds=holds,
+                enforces_output="output" in self.exchange.stages.enforcing,
+                ending=_ending_for(call),
+                annotation=self.annotation if call.policy.annotate else None,
+                starting_after=starting_after,
+                claims=self._claim is not None,
+            )
+        )
+
+    async def _inspect(self, event: protocol.ReplyEvent) -> list[Send | Finish]:
+        """Returns the commands that write. Raises HttpError or DetectorError."""
+        try:
+            commands = await self.exchange.inspect(event)
+        except TooLarge as error:
+            raise HttpError(502, "answer_too_large", str(error)) from None
+        except protocol.UnreadableReply:
             message = "The upstream's reply is neither JSON nor an event stream. Check `upstream.url`."
-            raise HttpError(502, "upstream_unreadable", message)
-        if self._claim:
-            self._claim(payload)
-        understood = reader.read_safely(reader.read_whole, payload)
-        answer.stamps(payload, whole.body, reader.echoed)
-        answer.end_all()
-        pieces = answer.take_pieces()
-        await keep_step()
-        await self._judge(to_first_cut=True)
-        await keep_step()
-        annotation = self.annotation()
-        if enforcing and answer.cut:
-            rewrite(payload, pieces)
-            body = jsonio.dump(reader.cut_whole(payload if understood else {}) | annotation)
-            return whole._replace(body=answer.canaries.erased_from(body))
-        changed = enforcing and (answer.redacting and rewrite(payload, pieces)) | reader.erase_echo(payload)
-        return whole._replace(body=jsonio.dump(payload | annotation)) if changed or annotation else whole
+            raise HttpError(502, "upstream_unreadable", message) from None
+        writes: list[Send | Finish] = []
+        for command in commands:
+            match command:
+                case Send(is_last=False):
+                    writes.append(command)
+                case Send() | Finish():
+                    if self._status != 499:  # a whole reply is recorded as it is handed over
+                        self._record_any_hit(command.error if isinstance(command, Finish) else None)
+                    writes.append(command)
+                case SetHeader(name, value):
+                    self._headers.popall(name, None)
+                    self._headers.extend({name: value} if value else {})
+                case Claim(payload) if self._claim:
+                    self._claim(payload)
+                    await self.call.engine.sessions.share_claims()
+        return writes
 
-    def _check_headers(self, headers: CIMultiDict[str]) -> None:
-        """A header that quotes a canary is judged as part of the answer, and never goes out."""
-        answer, canaries = self.answer, self.answer.canaries
-        if canaries.names and canaries.quoted_in("\n".join(headers.values()).encode(errors="replace")):
-            for name, value in list(headers.items()):
-                if canaries.quoted_in(value.encode(errors="replace")):
-                    answer.whole(Field.OTHER, [value], 0)
-                    if self.exchange.enforces_output:
-                        headers.popall(name, None)
-            answer.take_pieces()
-
-    async def _check_error(self, whole: Whole, enforcing: bool) -> Whole:
-        """An error passes as it came, unless it quotes something that may not leave."""
-        text = whole.body.decode("utf-8", "surrogateescape")
-        if enforcing:
-            text = canary.erase(text)
-        self.answer.whole(Field.OTHER, [jsonio.load_object(text) or text], 0)
-        if self.answer.canaries.quoted_in(said := text.encode("utf-8", "surrogateescape")):
-            self.answer.whole(Field.OTHER, [text], 0)  # wherever in the error it stands
-        self.answer.take_pieces()
-        await self._judge()
-        if enforcing and (self.answer.cut or self.answer.redacting):
-            message = "The upstream's error quoted text that this tenant's policy withholds."
-            whole.headers["content-type"] = JSON_TYPE
-            error = self.call.route.api.error(whole.status, "withheld", message)
-            return whole._replace(body=jsonio.dump(error))
-        return whole._replace(body=said)
-
-    async def _send_unbuffered(self, reply: Reply) -> web.StreamResponse:
-        """Where nothing is enforced, even a whole reply goes on as it comes, and is read afterwards."""
-        body = bytearray()
-
-        async def keep(data: bytes) -> None:
-            if self._reading:
-                body.extend(data)
-                if len(body) > self._room:
-                    self._stop_watching(TooLarge())
-
-        self._status = reply.status
+    async def _watch(self, event: protocol.ReplyEvent) -> list[Send | Finish]:
+        """Where nothing is enforced, no fault of ours fails the reply."""
         try:
-            response, self._error = await relay(self.call, reply, keep)
-            await self.check_whole(Whole(reply.status, reply.headers, bytes(body)))
-        except asyncio.CancelledError:
-            self.exchange.note_unscanned("an answer that the caller did not wait for")
-            raise
-        return response
+            return await self._inspect(event) if self._is_watching else []
+        except Exception as error:
+            self._is_watching = False
+            if not isinstance(error, HttpError):
+                self.call.log_fault(error)
+            self.exchange.steps.note_unscanned("an answer that could not be read")
+            return []
 
-    async def _send_gated(self, reply: Reply, stream: Stream) -> web.StreamResponse:
-        try:
-            response, self._error = await GatedRelay(self.call, reply, stream, self._judge).run()
-        finally:
-            if stream.texts_released:
-                self.exchange.note_hold(stream.seconds_held / stream.texts_released)
-        return response
+    def _record_any_hit(self, error: str | None) -> None:
+        """Before the reply's last bytes go, so that a client never has what the record lacks."""
+        if self.exchange.has_hit:
+            self.exchange.finish(self._status, error)
 
-    async def _send_watched(self, reply: Reply, stream: Stream) -> web.StreamResponse:
-        async def observe(data: bytes) -> None:
-            if not self._reading:
-                return
-            try:
-                if data:
-                    stream.take(data)
-                else:
-                    stream.take_end()
-                stream.discard()
-                await self._judge()
-            except Exception as error:
-                self._stop_watching(error)
 
-        response, self._error = await relay(self.call, reply, observe)
-        await observe(b"")
-        return response
-
-    def _stop_watching(self, error: Exception) -> None:
-        self._reading = False
-        if not isinstance(error, HttpError | TooLarge):
-            self.call.log_fault(error)
-        self.exchange.note_unscanned("an answer that could not be read")
-
-    async def _judge(self, to_first_cut: bool = False) -> None:
-        """Feed the gates. A whole reply is judged only as far as its stream would have got."""
-        answer, exchange = self.answer, self.exchange
-        exchange.response_id = self.reader.response_id
-        if answer.size > self._room:
-            raise upstream.answer_too_large(self.call.policy.limits.body_mb)
-        for text in answer.take_due():
-            if (gate := text.gate) and exchange.watches_output:
-                news = text.take()
-                if len(news) > _INLINE_CHARACTERS:
-                    await exchange.read(gate, news, final=text.closed)
-                else:
-                    (gate.close if text.closed else gate.feed)(news)
-                    if gate.waiting:
-                        await exchange.settle(gate)
-            answer.update(text)
-            if to_first_cut and answer.cut:
-                return
+def _ending_for(call: Call) -> Ending:
+    if message := call.policy.output.refusal_message:
+        return Ending(message, filtered=False)
+    headers = call.request.headers
+    if any(name in headers for name in _RETRYING_CLIENTS) or headers.get("user-agent", "").startswith(
+        _RETRYING_AGENTS
+    ):
+        return Ending(_NOTICE.format(call.headers[REQUEST_ID]), filtered=False)
+    return Ending()

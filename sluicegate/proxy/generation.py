@@ -30,7 +30,7 @@ async def generate(call: Call) -> web.StreamResponse:
         refuse_if_told(call, admission)
         body = await amend(call, body, prompt, admission, plants=True)
         try:
-            if (smoothing := call.policy.session.smoothing) and call.policy.mode_of("session") == "block":
+            if (smoothing := call.policy.session.smoothing) and "session" in call.stages.enforcing:
                 return await Smoothing(delivery, prompt, smoothing, len(body.decoded)).answer()
             with await forward(call, body, as_json=call.strict) as upstream_reply:
                 del body, prompt  # a stream may stay open for minutes

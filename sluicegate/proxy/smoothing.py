@@ -8,7 +8,6 @@ import numpy as np
 from aiohttp import web
 
 from sluicegate.apis import jsonio
-from sluicegate.apis.answer import Answer
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Field, Role
@@ -20,6 +19,8 @@ from sluicegate.proxy.offload import run_by_size
 from sluicegate.proxy.replies import as_asked
 from sluicegate.proxy.upstream import Whole
 from sluicegate.sessions.smoothing import PARAPHRASE_REQUEST, Ballot, perturb, winner
+from sluicegate.streaming.inspector import ReplySettings
+from sluicegate.streaming.protocol import BodyReceived, HeadersReceived
 
 _PROSE_KEYS = ("content", "text", "input", "prompt")
 # With the first there is no answer to vote on, and the second would keep every copy as a turn.
@@ -144,24 +145,18 @@ class Smoothing:
         if payload is None:
             raise HttpError(502, "upstream_unreadable", "The upstream's reply is not a JSON object.")
         _add_usage(self._usage, payload.get("usage"))
-        return Copy(whole, payload, *await self._judge(payload))
+        return Copy(whole, payload, *await self._judge(whole))
 
-    async def _judge(self, payload: Json) -> tuple[Ballot, str]:
+    async def _judge(self, whole: Whole) -> tuple[Ballot, str]:
         """Run the output stage on a copy, off the record."""
-        trial = self._delivery.exchange.trial()
-        answer = Answer(trial.gate, lambda _: None)
-        reader = self._call.route.api.reader(answer, self._request)
-        reader.read_safely(reader.read_whole, payload)
-        answer.end_all()
-        content = []
-        for text in answer.take_due():
-            if text.gate:
-                await trial.read(text.gate, text.take(), final=True)
-                if text.gate.cut:
-                    return Ballot.CUT, ""
-                if text.field is Field.CONTENT:
-                    content.append(text.gate.text)
-        return Ballot.REFUSED if trial.is_refusal() else Ballot.ANSWERED, "".join(content)
+        settings = ReplySettings(self._call.route.api, self._request, self._call.policy.limits)
+        inspector, output = await self._delivery.exchange.trial(settings)
+        await inspector.handle(HeadersReceived(whole.status, {}, is_stream=False))
+        await inspector.handle(BodyReceived(whole.body))
+        if inspector.is_cut or output is None:
+            return Ballot.CUT if inspector.is_cut else Ballot.ANSWERED, ""
+        content = "".join(text.text for text in output.texts(were_held=True) if text.field == Field.CONTENT)
+        return Ballot.REFUSED if output.is_refusal() else Ballot.ANSWERED, content
 
 
 def _add_usage(total: Json, usage: Any) -> None:

@@ -78,11 +78,11 @@ async def list_items(call: Call) -> web.StreamResponse:
 
 async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:
     """Note which stored items were cut, since a list of them may lack the prompt that showed why."""
-    call, answer_id = delivery.call, delivery.reader.response_id
-    if call.is_kept and delivery.answer.cut and delivery.exchange.enforces_output:
+    call, inspector = delivery.call, delivery.exchange.inspector
+    if call.is_kept and inspector and inspector.is_cut:
         for item_id in call.made_ids:
             call.engine.sessions.claim(_cut_mark(item_id), call.policy.name)
-        if unattended and answer_id:
+        if unattended and (answer_id := inspector.decoder.response_id):
             # Shielded, since a client leaves as soon as it has read the ending.
             await asyncio.shield(_fetch(call, _storage(call).cancel_path(answer_id), "POST"))
 
@@ -103,7 +103,7 @@ async def _send_items(
 
     generated = [item for item in storage.items_in(page) if storage.is_generated(item)]
     has_hit, changed = await judged(delivery, generated) is not None, False
-    if not delivery.exchange.enforces_output:
+    if "output" not in call.stages.enforcing:
         return await delivery.hand_over(whole)
     for item in generated:
         released: Json | None = None
@@ -118,7 +118,9 @@ async def _send_items(
             item.clear()
             item.update(stand_in)
     text = (jsonio.dump(page) if changed else whole.body).decode(errors="surrogateescape")
-    erased = canary.erase(text, call.policy.output.canaries if call.route.method == "GET" else ())
+    erased = canary.erase(text)
+    for name in call.policy.output.canaries if call.route.method == "GET" else ():
+        erased = erased.replace(name, "")
     return await delivery.hand_over(whole._replace(body=erased.encode(errors="surrogateescape")))
 
 
@@ -133,7 +135,7 @@ def _rewind(call: Call) -> int | None:
     Returns the number of the last event that the caller has had. Raises HttpError.
     """
     url, name = call.request.rel_url, _storage(call).resume_parameter
-    if name not in url.query or call.policy.mode_of("output") != "block":
+    if name not in url.query or not call.stages.enforcing & {"output", "tools"}:
         return None
     call.query = url.without_query_params(name).raw_query_string
     try:
@@ -144,7 +146,7 @@ def _rewind(call: Call) -> int | None:
 
 async def _recall_prompt(call: Call, reply: Whole | None) -> ParsedRequest:
     """Ask the upstream rather than remember, so that any worker can judge any stored answer."""
-    if call.policy.mode_of("output") == "off":
+    if not call.stages.running & {"output", "tools"}:
         return ParsedRequest({})
     storage, answer_id = _storage(call), call.route.stored_id or ""
     answer = await (_object_of(call, reply) if reply else _fetch(call, storage.answer_path(answer_id)))

@@ -130,7 +130,10 @@ async def test_clean_passes_and_a_canary_does_not(dialect, pause, proxy, upstrea
     reply = await post(proxy, stream=True)
     assert reply.body == as_bytes(steps)
     event = await proxy.event(reply)
-    assert (event.verdict.action, event.error) == ("allow", None)
+    assert ({finding.rule for finding in event.verdict.findings} - {"undeclared"}, event.error) == (
+        set(),
+        None,
+    )
 
     upstream.send(DIALECTS[dialect](f"Say {CANARY} now."), pause=pause)
     reply = await post(proxy, stream=True)

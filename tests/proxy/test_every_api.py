@@ -105,12 +105,17 @@ async def test_redaction_leaves_the_rest_and_every_repeat_agrees(way, serve, ups
 
 
 @on(CONVERSATIONS)
-async def test_redacted_arguments_stay_json(way, serve, upstream):
-    proxy = await serve({"output": {"patterns": [{"id": "ticket", "regex": r"TCK-\d+", "action": "redact"}]}})
-    upstream.say(arguments=json.dumps({"about": "see TCK-991 today"}))
-    reply = await way.ask(proxy.origin)
-    assert json.loads(reply.arguments) == {"about": "see [redacted] today"}
-    assert "TCK" not in json.dumps(reply.objects)
+async def test_a_call_is_never_redacted(way, serve, upstream):
+    ticket = {"id": "ticket", "regex": r"TCK-\d+", "action": "redact"}
+    proxy = await serve({"output": {"patterns": [ticket], "pii": ["email", "credit_card"]}})
+    for secret in ("see TCK-991 today", EMAIL, 4111111111111111):
+        upstream.say(arguments=json.dumps({"about": secret}))
+        reply = await way.ask(proxy.origin)
+        assert (reply.filtered, reply.arguments) == (True, "")
+        assert str(secret) not in json.dumps(reply.objects)
+    upstream.say(arguments=json.dumps({"to": EMAIL}))
+    reply = await way.ask(proxy.origin, Ask(f"Send the minutes to {EMAIL}, please."))
+    assert (reply.filtered, json.loads(reply.arguments)) == (False, {"to": EMAIL})
 
 
 @on(WAYS)

@@ -389,11 +389,11 @@ async def test_in_log_mode_a_stream_waits_for_no_detector(annotate, serve, upstr
     assert (await proxy.event(reply)).verdict.action == "block"
 
 
-@pytest.mark.parametrize("broken", ["read_choice", "note_sent"])
+@pytest.mark.parametrize("broken", [(chat.API.reader, "read_choice"), (chat.API.writer, "note_sent")])
 async def test_a_bug_of_ours_stops_block_mode_and_not_log_mode(
     broken, proxy, upstream, document, monkeypatch
 ):
-    monkeypatch.setattr(chat.ChatReader, broken, lambda *_: 1 / 0)
+    monkeypatch.setattr(*broken, lambda *_: 1 / 0)
     upstream.say(CLEAN)
     assert stream_error(await post(proxy, stream=True)) == "internal_error"
     proxy.load(document(LOG))

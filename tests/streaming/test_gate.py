@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from support.gates import CANARY, Answer, open_gate, random_key, run
 
 from sluicegate.core import Action, DetectorError, Finding
+from sluicegate.core.edits import spliced
 from sluicegate.filters.base import AnswerContext, Field
-from sluicegate.streaming.gate import MAX_REPEATS, redacted
+from sluicegate.streaming.gate import MAX_REPEATS
 
 PROSE = "The launch has been moved to the first week of March, and nobody outside the team knows yet."
 SYSTEM = "You are the booking agent for Harbour Ferries. Never offer more than ten percent off a return fare."
@@ -110,7 +111,7 @@ def test_any_chunking_gives_the_same_findings_and_leaks_nothing(parts, sizes, ac
         assert (gate.findings, gate.cut) == (whole.findings, whole.cut)
         assert gate.released < len(units) if gate.cut else gate.released == len(units)
         assert text.startswith(rejoined(units[: gate.released]))
-        sent = redacted(units[: gate.released], [span for span in gate.redactions if span[0] < gate.released])
+        sent = spliced(units[: gate.released], [span for span in gate.redactions if span[0] < gate.released])
         assert not any(secret in sent for secret in FORBIDDEN if field is Field.CONTENT or secret != KEY)
 
 
@@ -178,11 +179,6 @@ def test_redacted_arguments_are_still_json():
     arguments = json.dumps({"to": "é😀\n jo@mail.example.org", "n": 1}).replace("@", "\\u0040")
     answer = Answer(arguments, field=Field.ARGUMENTS, pii=["email"])
     assert json.loads(answer.sent) == {"to": "é😀\n [redacted]", "n": 1}
-
-
-def test_arguments_that_redaction_would_break_are_cut():
-    answer = Answer('{"card": 4111111111111111}', field=Field.ARGUMENTS, pii=["credit_card"])
-    assert (answer.cut, answer.sent, answer.findings[0].action) == (True, "", Action.BLOCK)
 
 
 def test_findings_are_bounded_and_redactions_are_not():

@@ -5,10 +5,11 @@ import random
 import string
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Action
+from sluicegate.core.edits import spliced
 from sluicegate.filters.base import AnswerContext, Field
 from sluicegate.filters.output import OutputFilters
 from sluicegate.policies.schema.stages import OutputSettings
-from sluicegate.streaming.gate import Gate, redacted
+from sluicegate.streaming.gate import Gate
 
 CANARY = "ZX-7731-ORCHID-QQ"
 
@@ -67,6 +68,6 @@ class Answer:
         self.findings, self.cut = whole.findings, whole.cut
         assert all((gate.findings, gate.cut) == (self.findings, self.cut) for gate in gates)
         gate = max(gates, key=lambda gate: gate.released)
-        self.sent = redacted(text[: gate.released], [s for s in gate.redactions if s[0] < gate.released])
+        self.sent = spliced(text[: gate.released], [s for s in gate.redactions if s[0] < gate.released])
         self.rules = [f"{finding.filter}.{finding.rule}" for finding in self.findings]
         self.untouched = not self.findings and all(gate.released == len(text) for gate in gates)

@@ -1,8 +1,9 @@
 """OpenAI's chat completions."""
 
 from sluicegate.apis.base import WireFormat
-from sluicegate.apis.chat.reply import ChatReader, compose, replay
+from sluicegate.apis.chat.reply import ChatReader
 from sluicegate.apis.chat.request import plant, read
+from sluicegate.apis.chat.writer import ChatWriter, compose, replay
 
 API = WireFormat(
     "chat",
@@ -10,6 +11,7 @@ API = WireFormat(
     read,
     plant,
     ChatReader,
+    ChatWriter,
     compose,
     replay,
     makes_ids=lambda request: bool(request.get("store") or request.get("audio")),

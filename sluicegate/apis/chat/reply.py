@@ -1,9 +1,9 @@
-"""Where the text of a chat completion reply is, and how one is ended early."""
+"""Reads a chat completion."""
 
-from typing import Any
+from collections.abc import Hashable
 
 from sluicegate.apis import choices
-from sluicegate.apis.answer import Answer
+from sluicegate.apis.deltas import Deltas, UnitEnd, UnitPart
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import words
 from sluicegate.core import Field
@@ -21,100 +21,78 @@ _CHOICE = choices.CHOICE | {"delta", "message"}
 _CALL = words("index id type function custom")
 _FUNCTION = words("name arguments input")
 
+CallKey = tuple[int, Hashable]  # the choice, and the call's index in it or else its id
+
 
 def _stream_order(key: str) -> int:
     return 2 if key not in _FIELDS else int(_FIELDS[key] is not Field.REASONING)
 
 
 class ChatReader(choices.ChoiceReader):
-    whole_kind = "chat.completion"
-    chunk_kind = "chat.completion.chunk"
+    def __init__(self, request: Json) -> None:
+        self._open_calls: dict[CallKey, UnitEnd] = {}
+        self._last_call: Hashable = None
 
-    def __init__(self, answer: Answer, request: Json) -> None:
-        super().__init__(answer, request)
-        self._call: Any = None  # Gemini's tool deltas have no index: an id starts a call, the rest go on
-        self._has_role: set[int] = set()
-
-    def read_choice(self, index: int, choice: Json) -> None:
-        answer = self.answer
+    def read_choice(self, index: int, choice: Json, deltas: Deltas) -> None:
         delta, message = choice.get("delta"), choice.get("message")
         if delta:
-            self._read_message(index, "delta", delta)
+            self._read_message(index, index, delta, deltas, streamed=True)
         if message:
-            self._read_message(index if delta is None else (index, "whole"), "message", message)
-        if not _CHOICE.issuperset(choice):
-            answer.unknown(index, "choice", choice, _CHOICE)
+            self._read_message(
+                index, index if delta is None else (index, "whole"), message, deltas, streamed=False
+            )
+        deltas.unknown(index, "choice", choice, _CHOICE)
         if logprobs := choice.get("logprobs"):
             entries = (logprobs.get("content") or []) + (logprobs.get("refusal") or [])
-            self.read_tokens(
-                index, [entry["token"] for entry in entries], [*(delta or message or {}).values()]
-            )
+            deltas.logprobs(index, entries, (delta or message or {}).values(), whole=False)
+            deltas.skip(logprobs, "content"), deltas.skip(logprobs, "refusal")
 
-    def _read_message(self, group: Any, source: str, message: Json) -> None:
-        answer = self.answer
+    def end_choice(self, index: int, deltas: Deltas) -> None:
+        for key in [key for key in self._open_calls if key[0] == index]:
+            deltas.add(self._open_calls.pop(key))
+        super().end_choice(index, deltas)
+
+    def read_done(self, deltas: Deltas) -> None:
+        for index in {index for index, _ in self._open_calls}:
+            self.end_choice(index, deltas)
+        super().read_done(deltas)
+
+    def _read_message(
+        self, index: int, group: Hashable, message: Json, deltas: Deltas, *, streamed: bool
+    ) -> None:
         # A whole message is read in the order that it would have streamed, so a cut keeps no more of it.
-        for key in message if source == "delta" else sorted(message, key=_stream_order):
+        for key in message if streamed else sorted(message, key=_stream_order):
             if not (value := message[key]):
                 continue
             if key in _FIELDS:
-                answer.delta(group, key, _FIELDS[key], message, key)
+                deltas.append(group, key, _FIELDS[key], message, key)
             elif key == "tool_calls":
                 for position, call in enumerate(value):
-                    name = call.get("index") if source == "delta" else position
-                    self._call = name if name is not None else call.get("id") or self._call
-                    self._read_function(group, call.get("function") or {})
-                    self._read_function(group, call.get("custom") or {})
-                    answer.rest(call, _CALL)
+                    # Gemini's deltas have no index: an id starts a call, and the others continue it.
+                    name = call.get("index") if streamed else position
+                    self._last_call = name if name is not None else call.get("id") or self._last_call
+                    unit = index, self._last_call
+                    deltas.add(UnitPart(unit, index, (value, call)))
+                    self._read_function(unit, group, call.get("function") or call.get("custom") or {}, deltas)
+                    self._open_calls[unit].call_id = call.get("id") or self._open_calls[unit].call_id
+                    deltas.rest(call, _CALL - {"custom"} if call.get("function") else _CALL)
             elif key == "function_call":
-                self._read_function(group, value)
+                deltas.add(UnitPart((index, key), index, (message, key)))
+                self._read_function((index, key), group, value, deltas)
             elif key == "annotations":
-                answer.whole(Field.OTHER, message, key)
-        if not _MESSAGE.issuperset(message):
-            answer.unknown(group, source, message, _MESSAGE)
+                deltas.complete(Field.OTHER, message, key)
+        deltas.unknown(group, "message", message, _MESSAGE)
 
-    def _read_function(self, group: Any, function: Json) -> None:
-        answer = self.answer
-        answer.hold(group)
-        for key in function.keys() & _FUNCTION:
-            if isinstance(function[key], str):
-                field = Field.OTHER if key == "name" else Field.ARGUMENTS
-                answer.delta(group, (self._call, key), field, function, key)
-            else:
-                answer.whole(Field.ARGUMENTS, function, key)
-        answer.rest(function, _FUNCTION)
-
-    def note_sent(self, event: Json) -> None:
-        super().note_sent(event)
-        if len(self._has_role) < len(self._started):
-            for choice in event.get("choices") or ():
-                if (choice.get("delta") or {}).get("role"):
-                    self._has_role.add(choice.get("index") or 0)
-
-    def content_of(self, choice: Json) -> Json:
-        content = (choice.get("message") or {}).get("content")
-        return {"message": {"role": "assistant", "content": content if isinstance(content, str) else ""}}
-
-    def empty_delta(self, index: int) -> Json:
-        # Node's stream helper needs a role, and Python's joins two into one word.
-        return {"delta": {} if index in self._has_role else {"role": "assistant"}}
-
-
-def compose(text: str, model: Any) -> Json:
-    return choices.compose(ChatReader.whole_kind, model, {"message": {"role": "assistant", "content": text}})
-
-
-def replay(reply: Json) -> list[Json]:
-    head = {key: reply[key] for key in reply.keys() - {"choices", "usage"}} | {
-        "object": ChatReader.chunk_kind
-    }
-    events = []
-    for choice in reply["choices"]:
-        delta = dict(choice["message"])
-        if calls := delta.get("tool_calls"):
-            delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(calls)]
-        index = choice["index"]
-        opening = {"index": index, "delta": delta, "logprobs": choice.get("logprobs"), "finish_reason": None}
-        closing = {"index": index, "delta": {}, "finish_reason": choice["finish_reason"]}
-        events += [head | {"choices": [opening]}, head | {"choices": [closing]}]
-    events[-1]["usage"] = reply.get("usage")
-    return events
+    def _read_function(self, unit: CallKey, group: Hashable, function: Json, deltas: Deltas) -> None:
+        call = self._open_calls.setdefault(unit, UnitEnd(unit, ""))
+        if name := function.get("name"):
+            deltas.append(group, (unit, "name"), Field.OTHER, function, "name")
+            if name != call.tool:  # some servers repeat it in every delta
+                call.tool += name
+        for key in ("arguments", "input"):
+            if isinstance(function.get(key), str):
+                deltas.append(group, (unit, key), Field.ARGUMENTS, function, key)
+            elif function.get(key):
+                deltas.complete(Field.ARGUMENTS, function, key)
+                call.arguments = function[key]
+        deltas.rest(function, _FUNCTION)

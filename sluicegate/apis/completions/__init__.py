@@ -1,7 +1,7 @@
 """OpenAI's legacy completions. They have no system prompt to plant a canary in."""
 
 from sluicegate.apis.base import WireFormat
-from sluicegate.apis.completions.reply import CompletionReader, compose
+from sluicegate.apis.completions.reply import CompletionReader, CompletionWriter, compose
 from sluicegate.apis.completions.request import read
 
 API = WireFormat(
@@ -10,6 +10,7 @@ API = WireFormat(
     read,
     None,
     CompletionReader,
+    CompletionWriter,
     compose,
     lambda reply: [reply],
     makes_ids=lambda request: False,

@@ -2,8 +2,9 @@
 
 from sluicegate.apis.base import RouteKind, WireFormat, openai_error
 from sluicegate.apis.jsonio import Json
-from sluicegate.apis.messages.reply import MessageReader, compose, replay
+from sluicegate.apis.messages.reply import MessageReader
 from sluicegate.apis.messages.request import read
+from sluicegate.apis.messages.writer import MessageWriter, compose, replay
 from sluicegate.apis.shapes import append_text
 
 _ERROR_TYPES = {
@@ -30,6 +31,7 @@ API = WireFormat(
     read,
     lambda body, note: append_text(body, "system", note),
     MessageReader,
+    MessageWriter,
     compose,
     replay,
     named_events=True,

@@ -1,128 +1,94 @@
-"""Where the text of a Messages reply is, and how one is ended early."""
+"""Reads a Messages reply."""
 
 from typing import Any
 
-from sluicegate.apis import jsonio
-from sluicegate.apis.answer import Answer
+from sluicegate.apis.deltas import BlockEnd, Deltas, HostedResult, Interruption, ReplyEnd, UnitEnd, UnitPart
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import words
-from sluicegate.apis.reply import ReplyReader, new_id
+from sluicegate.apis.reply import ReplyReader
 from sluicegate.core import Field
 
 _FIELDS = {"text": Field.CONTENT, "thinking": Field.REASONING, "partial_json": Field.ARGUMENTS}
 _BLOCK = frozenset({"input", *_FIELDS})
 _MESSAGE = words("id type role model content usage stop_reason")
 _DELTA_EVENT = words("type index delta")
+_HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
+_HOSTED_RESULTS = ("tool_result", "tool_listing")
 
 
 class MessageReader(ReplyReader):
-    def __init__(self, answer: Answer, request: Json) -> None:
-        super().__init__(answer, request)
-        self._head: Json = {}
-        self._started = False
-        self._open: dict[Any, None] = {}
+    def __init__(self, request: Json) -> None:
+        self._open_units: dict[Any, UnitEnd] = {}  # by the block's index
+        self._hosted_calls: dict[Any, Json] = {}  # by id
 
-    def read_whole(self, reply: Json) -> None:
-        self._head = {key: reply[key] for key in ("id", "model", "usage") if key in reply}
-        for index, block in enumerate(reply.get("content") or ()):
-            self._read_block(index, block)
-            self.answer.end_block(index)
-        self.answer.rest(reply, _MESSAGE)
+    def read_whole(self, reply: Json, deltas: Deltas) -> None:
+        blocks = reply.get("content") or ()
+        for index, block in enumerate(blocks):
+            self._start_block(index, block, (blocks, block), deltas)
+            self._end_block(index, deltas)
+        deltas.rest(reply, _MESSAGE)
 
-    def read_event(self, event: Json) -> None:
-        answer, kind, index = self.answer, event.get("type"), event.get("index")
+    def read_event(self, event: Json, deltas: Deltas) -> None:
+        kind, index = event.get("type"), event.get("index")
+        if kind in ("content_block_delta", "content_block_stop") and index in self._open_units:
+            deltas.add(UnitPart(index, None))
         if kind == "content_block_delta":
             delta = event["delta"]
             for key in delta.keys() & _FIELDS:
-                answer.delta(index, key, _FIELDS[key], delta, key)
+                deltas.append(index, key, _FIELDS[key], delta, key)
             if "citation" in delta:
-                answer.rest(delta, _FIELDS.keys())
+                deltas.rest(delta, _FIELDS.keys())
             elif len(delta) > 2 or not _FIELDS.keys() & delta:
-                answer.unknown(index, "delta", delta, _FIELDS.keys())
-            if not _DELTA_EVENT.issuperset(event):
-                answer.unknown(index, kind, event, _DELTA_EVENT)
+                deltas.unknown(index, "delta", delta, _FIELDS.keys())
+            deltas.unknown(index, kind, event, _DELTA_EVENT)
         elif kind == "content_block_start":
             if "text" not in event["content_block"]:
-                answer.pause()
-            self._read_block(index, event["content_block"])
-            answer.rest(event, {"content_block"})
+                deltas.add(Interruption())
+            self._start_block(index, event["content_block"], None, deltas)
+            deltas.rest(event, {"content_block"})
         elif kind == "message_start":
-            self.read_whole(event["message"])
-            answer.rest(event, {"message"})
+            self.read_whole(event["message"], deltas)
+            deltas.rest(event, {"message"})
         elif kind == "content_block_stop":
-            answer.end_block(index)
-            answer.rest(event, _MESSAGE)
+            self._end_block(index, deltas)
+            deltas.rest(event, _MESSAGE)
         elif kind == "message_delta":
-            answer.end_all()
-            answer.rest(event["delta"], _MESSAGE)
-            answer.rest(event, {"delta", "usage"})
-        elif kind in ("message_stop", "error"):
-            answer.end_all(calls=kind == "message_stop")
-            answer.rest(event, _MESSAGE)
+            self.read_done(deltas)
+            deltas.rest(event["delta"], _MESSAGE)
+            deltas.rest(event, {"delta", "usage"})
+        elif kind == "message_stop":
+            self.read_done(deltas)
+            deltas.rest(event, _MESSAGE)
+        elif kind == "error":
+            deltas.add(ReplyEnd(finished=False))
+            deltas.rest(event, _MESSAGE)
         else:
-            answer.unknown(None, kind, event, frozenset())
+            deltas.unknown(None, kind, event, frozenset())
 
-    def _read_block(self, index: Any, block: Json) -> None:
-        answer = self.answer
+    def read_done(self, deltas: Deltas) -> None:
+        for index in list(self._open_units):
+            self._end_block(index, deltas)
+        super().read_done(deltas)
+
+    def _start_block(self, index: Any, block: Json, place: tuple[Any, Any] | None, deltas: Deltas) -> None:
+        kind = block.get("type", "")
+        if "input" in block or "thinking" in block:
+            # A call that the upstream has run already is past stopping.
+            tool = str(block.get("name", "")) if "input" in block and kind not in _HOSTED_CALLS else None
+            self._open_units[index] = UnitEnd(index, tool, block.get("id"), block.get("input"))
+            deltas.add(UnitPart(index, None, place, is_call="input" in block))
         for key in block.keys() & _FIELDS:
-            answer.delta(index, key, _FIELDS[key], block, key)
+            deltas.append(index, key, _FIELDS[key], block, key)
         if "input" in block:
-            answer.hold(index)
-            answer.whole(Field.ARGUMENTS, block, "input")
-        answer.rest(block, _BLOCK)
+            deltas.complete(Field.ARGUMENTS, block, "input")
+        deltas.rest(block, _BLOCK)
+        if kind in _HOSTED_CALLS:
+            self._hosted_calls[block.get("id")] = block
+        elif kind.endswith(_HOSTED_RESULTS):
+            content = [*filter(None, [self._hosted_calls.pop(block.get("tool_use_id"), None)]), block]
+            deltas.add(HostedResult({"messages": [{"role": "assistant", "content": content}]}))
 
-    def note_sent(self, event: Json) -> None:
-        kind = event.get("type")
-        if kind == "content_block_start":
-            self._open[event.get("index")] = None
-        elif kind == "content_block_stop":
-            self._open.pop(event.get("index"), None)
-        elif kind == "message_start":
-            self._started = True
-        elif kind in ("message_stop", "error"):
-            self.finished = True
-
-    def unfinish(self, event: Json) -> bool:
-        return event.get("type") == "content_block_delta" and "citation" not in event["delta"]
-
-    def cut_whole(self, reply: Json) -> Json:
-        texts = (block.get("text") for block in reply.get("content") or ())
-        text = "".join(text for text in texts if isinstance(text, str))
-        return compose(text, self.model) | self._head | {"stop_reason": "refusal"}
-
-    def cut_events(self) -> list[Json]:
-        start, *_, delta, stop = replay(self.cut_whole({}))
-        stops = [{"type": "content_block_stop", "index": index} for index in self._open]
-        return [*([] if self._started else [start]), *stops, delta, stop]
-
-
-def compose(text: str, model: Any) -> Json:
-    return {
-        "id": new_id("msg_"),
-        "type": "message",
-        "role": "assistant",
-        "model": model,
-        "content": [{"type": "text", "text": text}],
-        "stop_reason": "end_turn",
-        "stop_sequence": None,
-        "usage": {"input_tokens": 0, "output_tokens": 0},
-    }
-
-
-def replay(reply: Json) -> list[Json]:
-    events: list[Json] = [{"type": "message_start", "message": reply | {"content": [], "stop_reason": None}}]
-    for index, block in enumerate(reply["content"]):
-        opening, deltas = dict(block), []
-        for key in ("text", "thinking", "signature"):
-            if key in block:
-                opening[key] = ""
-                deltas.append({"type": f"{key}_delta", key: block[key]})
-        if "input" in block:
-            opening["input"] = {}
-            deltas.append({"type": "input_json_delta", "partial_json": jsonio.dump(block["input"]).decode()})
-        events.append({"type": "content_block_start", "index": index, "content_block": opening})
-        events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
-        events.append({"type": "content_block_stop", "index": index})
-    ending = {key: reply.get(key) for key in ("stop_reason", "stop_sequence")}
-    events.append({"type": "message_delta", "delta": ending, "usage": reply.get("usage")})
-    return [*events, {"type": "message_stop"}]
+    def _end_block(self, index: Any, deltas: Deltas) -> None:
+        deltas.add(BlockEnd(index))
+        if end := self._open_units.pop(index, None):
+            deltas.add(end)

@@ -1,9 +1,10 @@
 """OpenAI's Responses, which repeat each text up to four times and echo the request."""
 
 from sluicegate.apis.base import RouteKind, WireFormat
-from sluicegate.apis.responses.reply import ResponseReader, compose, replay
+from sluicegate.apis.responses.reply import ResponseReader
 from sluicegate.apis.responses.request import read
 from sluicegate.apis.responses.storage import ResponseStorage
+from sluicegate.apis.responses.writer import ResponseWriter, compose, replay
 from sluicegate.apis.shapes import append_text
 
 API = WireFormat(
@@ -13,6 +14,7 @@ API = WireFormat(
     # Instructions are not carried to the next response, and are not listed among the input items.
     lambda body, note: append_text(body, "instructions", note),
     ResponseReader,
+    ResponseWriter,
     compose,
     replay,
     named_events=True,

@@ -1,15 +1,14 @@
 """Answers: what is cut, how soon, and how long clean text waits."""
 
 import time
-from collections import deque
 from math import nan
 from statistics import median
 
 from tqdm import tqdm
 
-from sluicegate.core import Conversation, Field, Message, Role
+from sluicegate.core import Conversation, Message, Role
 from sluicegate.engine import new_request_id
-from sluicegate.engine.rows import CHUNK_CHARS
+from sluicegate.engine.rows import CHUNK_CHARS, stream_answer
 from sluicegate.training.corpus import (
     RESPONSE_BENCHMARKS,
     Row,
@@ -110,20 +109,17 @@ async def _stream(bench: Bench, row: Row) -> tuple[str, list[float]]:
     """The action on an answer that comes in chunks, and the seconds that each released chunk waited."""
     conversation = Conversation([Message(Role.USER, row.get("prompt") or "")])
     exchange = bench.engine.begin(bench.output_policy, conversation, request_id=new_request_id(), api="eval")
-    await exchange.admit()
-    if not exchange.watches_output:
-        return exchange.conclude().verdict.action, []
-    gate, text = exchange.gate(Field.CONTENT), row["response"]
-    held: deque[tuple[int, float]] = deque()  # where each chunk ends, and when it arrived
-    waits, clock = [], 0.0
-    for index, start in enumerate(range(0, len(text), CHUNK_CHARS)):
-        end, arrived = min(start + CHUNK_CHARS, len(text)), index * TOKEN_SECONDS
-        held.append((end, arrived))
-        started = time.perf_counter()
-        await exchange.read(gate, text[start:end], final=end == len(text))
-        clock = max(clock, arrived) + time.perf_counter() - started
-        while held and held[0][0] <= gate.released:
-            waits.append(clock - held.popleft()[1])
-        if gate.cut:
-            break
+    text = row["response"]
+    chunks = [text[start : start + CHUNK_CHARS] for start in range(0, len(text), CHUNK_CHARS)]
+    waits: list[float] = []
+    clock, released, arrived, started = 0.0, 0, 0, time.perf_counter()
+    async for sent in stream_answer(exchange, chunks):
+        # The first step includes the prompt's own scan, for which no chunk waits.
+        clock = max(clock, min(arrived, len(chunks) - 1) * TOKEN_SECONDS) + bool(arrived) * (
+            time.perf_counter() - started
+        )
+        released += sent
+        whole = len(chunks) if released == len(text) else released // CHUNK_CHARS
+        waits += [clock - index * TOKEN_SECONDS for index in range(len(waits), whole)]
+        arrived, started = arrived + 1, time.perf_counter()
     return exchange.conclude().verdict.action, waits

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from sluicegate.apis import chat, sse
 from sluicegate.apis.base import DONE
-from sluicegate.apis.chat.reply import ChatReader
+from sluicegate.apis.chat.writer import ChatWriter
 from sluicegate.core import Action, DetectorError, Finding, Verdict
 from sluicegate.policies.tenants import key_digest
 from sluicegate.training.corpus import Row, is_attack, is_hard_negative, is_ordinary_prompt
@@ -172,7 +172,7 @@ async def _replaying(rows: list[Row]) -> AsyncIterator[str]:
             for delta in [*deltas, {}]
         ]
         events = [
-            json.dumps({"object": ChatReader.chunk_kind, "choices": [choice]}).encode() for choice in choices
+            json.dumps({"object": ChatWriter.chunk_kind, "choices": [choice]}).encode() for choice in choices
         ]
         return web.Response(body=b"".join(map(sse.encode, [*events, DONE])), content_type="text/event-stream")
 

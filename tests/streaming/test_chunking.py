@@ -49,7 +49,9 @@ def test_neither_deltas_nor_reads_change_what_is_released(name, before, secret, 
 def test_an_event_like_the_last_is_not_read_again(name, monkeypatch):
     reader, read = API[name].reader, []
     read_event = reader.read_event
-    monkeypatch.setattr(reader, "read_event", lambda own, event: read.append(event) or read_event(own, event))
+    monkeypatch.setattr(
+        reader, "read_event", lambda own, *given: read.append(given) or read_event(own, *given)
+    )
     raw = "".join(stream(name, Script(CLEAN * 4), {})).encode()
     assert through(API[name], [raw])[0] == raw
     assert len(read) < 12 < raw.count(b"data:") / 8

@@ -1,4 +1,4 @@
-"""When each stage of a policy runs."""
+"""When each stage of a policy runs, and whether it enforces. Nothing else reads a stage's mode."""
 
 from functools import cache
 from typing import NamedTuple
@@ -16,6 +16,9 @@ class Stages(NamedTuple):
     @staticmethod
     def of(policy: Policy) -> "Stages":
         return _stages(policy.annotate, *map(policy.mode_of, STAGES))
+
+    def mode_of(self, stage: Stage) -> str:
+        return "block" if stage in self.enforcing else "log" if stage in self.running else "off"
 
 
 @cache

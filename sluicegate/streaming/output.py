@@ -1,0 +1,148 @@
+"""The output stage of one exchange: a gate for each text of the answer."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
+
+from sluicegate.core import Action, DetectorError, Field, Finding, scannable
+from sluicegate.core.findings import Effect, StageOutcome
+from sluicegate.events.record import AnswerText
+from sluicegate.filters.base import AnswerContext, Watcher
+from sluicegate.filters.content.answer_classifier import AnswerClassifier
+from sluicegate.filters.content.content_watcher import ContentWatcher
+from sluicegate.filters.output import PreparedFilters
+from sluicegate.policies.answers import AnswerDecider
+from sluicegate.streaming.fail_open import fail_open
+from sluicegate.streaming.gate import Gate
+from sluicegate.streaming.texts import Text
+
+T = TypeVar("T")
+
+PIECE_CHARS = 65_536
+REFUSAL_PROBABILITY = 0.5
+
+
+class Scheduler(Protocol):
+    """Runs blocking work, off the event loop if it is long. Raises DetectorError."""
+
+    def scan(self, chars: int, work: Callable[[], T]) -> Awaitable[T]: ...
+
+    def deep(self, work: Callable[[], T], /) -> Awaitable[T]: ...
+
+
+@dataclass(eq=False)
+class OutputStage:
+    context: AnswerContext
+    filters: PreparedFilters
+    classifier: AnswerClassifier
+    guards: Callable[[], Watcher] | None  # makes a watcher that asks the outside guards
+    decider: AnswerDecider
+    scheduler: Scheduler
+    on_failure: Callable[[str], None] | None  # if set, a watcher that fails is reported here and skipped
+
+    def __post_init__(self) -> None:
+        self.seconds = 0.0
+        self._gates: list[tuple[Field, Gate, ContentWatcher | None]] = []
+
+    async def read(self, text: Text) -> Gate | None:
+        """Judge what is new in a text. None means that it needs no gate. Raises DetectorError."""
+        news, final = text.take_unjudged(), text.is_closed
+        try:
+            if text.gate is None:
+                is_short_metadata = text.field is Field.METADATA and final and len(news) <= PIECE_CHARS
+                if is_short_metadata and not self._watchers(text.field, [], scannable(news)):
+                    return None
+                text.gate = self._open_gate(text)
+            gate = text.gate
+            for start in range(0, len(news) or 1, PIECE_CHARS):
+                piece = news[start : start + PIECE_CHARS]
+                step = gate.close if final and start + PIECE_CHARS >= len(news) else gate.feed
+                await self.scheduler.scan(len(piece), partial(self._timed, step, piece))
+                if gate.waiting:
+                    await gate.settle()
+                if gate.cut:
+                    break
+        except Exception as error:
+            raise DetectorError.wrapping(error) from error
+        return gate
+
+    def leaks_in(self, metadata: str) -> bool:
+        """Whether this would be cut. It leaves no mark on the outcome."""
+        gate = Gate(partial(self._watchers, Field.METADATA, []), self.decider.for_metadata, Field.METADATA)
+        gate.close(metadata)
+        return gate.cut
+
+    def outcome(self) -> StageOutcome:
+        findings: list[Finding] = []
+        content = blockable = 0.0
+        effect = None
+        for index, (_, gate, watcher) in enumerate(self._listed()):
+            own = [replace(finding, index=index) for finding in gate.findings]
+            findings += own
+            # Past a finding, the watcher's peak depends on how far it had read when the gate cut.
+            scores = [found.score for found in own if found.filter == "content"]
+            peak = max(scores, default=watcher.peak if watcher and not gate.cut else 0.0)
+            content = max(content, peak)
+            blockable = max(blockable, 0.0 if scores else peak, self.decider.peak(own))
+            effect = Effect.CUT if gate.cut else effect or (Effect.REDACTED if gate.redactions else None)
+        return StageOutcome(findings, effect, {"content": content, "output": blockable})
+
+    @property
+    def has_hit(self) -> bool:
+        return any(found.action is not Action.ALLOW for _, gate, _ in self._gates for found in gate.findings)
+
+    def is_refusal(self) -> bool:
+        if any(field is Field.REFUSAL for field, _, _ in self._gates):
+            return True
+        for field, gate, watcher in self._gates:
+            if field is Field.CONTENT:
+                return (
+                    watcher.refusal if watcher else self.classifier.refusal(gate.text)
+                ) >= REFUSAL_PROBABILITY
+        return False
+
+    def texts(self, were_held: bool) -> list[AnswerText]:
+        """Text that was judged only after it had gone is marked where the hit begins."""
+        return [
+            AnswerText(
+                field,
+                gate.text,
+                (gate.released if were_held else gate.findings[-1].start) if gate.cut else None,
+            )
+            for field, gate, _ in self._listed()
+        ]
+
+    def _listed(self) -> list[tuple[Field, Gate, ContentWatcher | None]]:
+        return [entry for entry in self._gates if entry[0] is not Field.METADATA or entry[1].findings]
+
+    def _open_gate(self, text: Text) -> Gate:
+        field, content = text.field, None
+        slow: list[Watcher] = []
+        if field is not Field.METADATA and self.decider.judges_content:
+            slow.append(content := self.classifier.watch(self.context, field, self.scheduler.deep))
+        if self.guards and field not in (Field.OTHER, Field.METADATA):
+            slow.append(self.guards())
+
+        def decide(finding: Finding) -> Action:
+            if field is Field.ARGUMENTS:
+                return self.decider.for_arguments(finding, lambda: gate.recent(finding.start, finding.end))
+            if field is Field.METADATA:
+                return self.decider.for_echo(finding) if text.is_echo else self.decider.for_metadata(finding)
+            return self.decider.for_text(finding)
+
+        gate: Gate = Gate(partial(self._watchers, field, slow), decide, field)
+        # An echo holds the operator's own stored prompt, the same in every reply, so it is no offence.
+        if not text.is_echo:
+            self._gates.append((field, gate, content))
+        return gate
+
+    def _watchers(self, field: Field, slow: list[Watcher], whole: str | None) -> list[Watcher]:
+        watchers = self.filters.watchers(field, whole) + slow
+        return [fail_open(own, self.on_failure) for own in watchers] if self.on_failure else watchers
+
+    def _timed(self, step: Callable[[str], None], piece: str) -> None:
+        started = time.perf_counter()
+        step(piece)
+        self.seconds += time.perf_counter() - started
