@@ -6,10 +6,8 @@ from pydantic import Field, model_validator
 
 from sluicegate.core import Action
 from sluicegate.core.setting_types import Mode
-from sluicegate.core.settings import unknown_key
 from sluicegate.filters.actions.settings import CallSettings
-
-_BUILT_IN = ("tool", "tool.not_allowed", "tool.undeclared", "tool_rule", "trace", "trace.asked_by_data")
+from sluicegate.filters.registry import TOOL_FILTERS, check_actions
 
 
 class ToolSettings(CallSettings):
@@ -20,10 +18,8 @@ class ToolSettings(CallSettings):
 
     @model_validator(mode="after")
     def _known_actions(self) -> Self:
-        known = [*_BUILT_IN, *(f"tool_rule.{rule.id}" for rule in self.rules)]
+        check_actions(self, TOOL_FILTERS)
         for key, action in self.actions.items():
-            if key not in known:
-                raise unknown_key(key, known, within="actions")
             if action is Action.REDACT:
                 raise ValueError(f"a call cannot be redacted; set `{key}` to `allow`, `flag` or `block`")
         return self
