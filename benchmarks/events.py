@@ -51,17 +51,21 @@ def made_up_event(when: float, flagged: bool = False) -> Event:
     )
 
 
-def cost_of_an_event(recorder: Recorder) -> None:
-    events = [made_up_event(time.time()) for _ in range(PACED_EVENTS)]
-    everywhere, here = time.process_time(), time.thread_time()
+def cost_of_an_event(recorder: Recorder, hits: bool) -> None:
+    events = [made_up_event(time.time(), hits) for _ in range(PACED_EVENTS // 10 if hits else PACED_EVENTS)]
+    everywhere, here, waits = time.process_time(), time.thread_time(), []
     for number, event in enumerate(events):
+        started = time.perf_counter()
         recorder.record(event)
+        waits.append(time.perf_counter() - started)
         if number % BURST == 0:
             time.sleep(BURST_SECONDS)
     recorder.store.flush()
     logs.flush()
-    report("A clean event, all threads", (time.process_time() - everywhere) / PACED_EVENTS * 1e6, "µs of CPU")
-    report("  on the caller's thread", (time.thread_time() - here) / PACED_EVENTS * 1e6, "µs of CPU")
+    name = "A hit, with its journal entries" if hits else "A clean event"
+    report(f"{name}, all threads", (time.process_time() - everywhere) / len(events) * 1e6, "µs of CPU")
+    report("  on the caller's thread", (time.thread_time() - here) / len(events) * 1e6, "µs of CPU")
+    report("  the caller's median wait", sorted(waits)[len(waits) // 2] * 1e6, "µs")
 
 
 def fill(store: EventStore, count: int) -> None:
@@ -107,7 +111,8 @@ def main() -> None:
         recorder = Recorder(EventSettings(database_url=args.database_url), Path(folder))
         fill(recorder.store, args.events)
         time_queries(recorder.store)
-        cost_of_an_event(recorder)
+        for hits in (False, True):
+            cost_of_an_event(recorder, hits)
         asyncio.run(recorder.close())
         report("The state folder", sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6, "MB")
 
