@@ -68,7 +68,7 @@ class Delivery:
         head = protocol.HeadersReceived(reply.status, reply.headers, is_stream)
         if enforces:
             await self._inspect(head)
-            response, self._error = await HeldRelay(self.call, reply, self._inspect).run()
+            response, self._error = await HeldRelay(self.call, reply, self._inspect).run(self._record_any_hit)
             return response
         await self._watch(head)
         response, self._error = await relay(
@@ -83,7 +83,7 @@ class Delivery:
     async def hand_over(self, whole: Whole) -> web.StreamResponse:
         """Send a reply that needs no more checks."""
         self._status = whole.status
-        self._record_any_hit(None)
+        self._record_any_hit()
         response, self._error = await relay_whole(self.call, whole)
         return response
 
@@ -133,11 +133,9 @@ class Delivery:
         writes: list[Send | Finish] = []
         for command in commands:
             match command:
-                case Send(is_last=False):
-                    writes.append(command)
+                case Send(data, is_last=True) if self.exchange.has_hit:
+                    writes.append(Finish(data))
                 case Send() | Finish():
-                    if self._status != 499:  # a whole reply is recorded as it is handed over
-                        self._record_any_hit(command.error if isinstance(command, Finish) else None)
                     writes.append(command)
                 case SetHeader(name, value):
                     self._headers.popall(name, None)
@@ -158,7 +156,7 @@ class Delivery:
             self.exchange.steps.note_unscanned("an answer that could not be read")
             return []
 
-    def _record_any_hit(self, error: str | None) -> None:
+    def _record_any_hit(self, error: str | None = None) -> None:
         """Before the reply's last bytes go, so that a client never has what the record lacks."""
         if self.exchange.has_hit:
             self.exchange.finish(self._status, error)

@@ -79,7 +79,8 @@ class HeldRelay:
         self._is_inspecting = False
         self._wrote = True
 
-    async def run(self) -> Relayed:
+    async def run(self, before_end: Callable[[str | None], None]) -> Relayed:
+        """`before_end` is given the code of any fault, just before the last bytes go."""
         call, reply = self._call, self._reply
         self._response = response = await _start(call, reply.status, reply.headers, None, is_stream=True)
         try:
@@ -90,6 +91,7 @@ class HeldRelay:
                 return response, code
             last = await self._end_broken(error)
         reply.close()
+        before_end(last.error)
         try:
             async with asyncio.timeout(call.upstream.idle_timeout if call.unsent else None):
                 await response.write_eof(last.data)

@@ -15,7 +15,6 @@ from sluicegate.policies.schema.session import SmoothingSettings
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.forwarding import ask
-from sluicegate.proxy.offload import run_by_size
 from sluicegate.proxy.replies import as_asked
 from sluicegate.proxy.upstream import Whole
 from sluicegate.sessions.smoothing import PARAPHRASE_REQUEST, Ballot, perturb, winner
@@ -106,7 +105,9 @@ class Smoothing:
                     return HttpError(502, "upstream_unreadable", "The upstream's paraphrase was empty.")
                 paraphrase = reply.text
             async with self._editing:
-                body = await run_by_size(self._size * _WORK_PER_BYTE, partial(self._perturbed, paraphrase))
+                body = await self._call.compute(
+                    self._size * _WORK_PER_BYTE, partial(self._perturbed, paraphrase)
+                )
             return await self._ask(body)
         except HttpError as refusal:
             return refusal
@@ -141,7 +142,7 @@ class Smoothing:
             whole = await reply.read_whole()
         if whole.status >= 300:
             return whole
-        payload = await run_by_size(len(whole.body), partial(jsonio.load_object, whole.body))
+        payload = await self._call.compute(len(whole.body), partial(jsonio.load_object, whole.body))
         if payload is None:
             raise HttpError(502, "upstream_unreadable", "The upstream's reply is not a JSON object.")
         _add_usage(self._usage, payload.get("usage"))

@@ -270,7 +270,7 @@ _TRANSITIONS: dict[type, tuple[_Handler, tuple[State, ...]]] = {
     protocol.DataReceived: (ResponseInspector._on_data, (State.HOLDING, State.WATCHING)),
     protocol.BodyReceived: (ResponseInspector._on_body, (State.HOLDING, State.WATCHING)),
     protocol.UpstreamClosed: (ResponseInspector._on_closed, (State.HOLDING, State.WATCHING)),
-    protocol.CheckFailed: (ResponseInspector._on_failure, (State.HOLDING, State.CHECKING_TOOLS)),
+    protocol.CheckFailed: (ResponseInspector._on_failure, tuple(State)),
     protocol.ToolsChecked: (ResponseInspector._on_tools_checked, (State.CHECKING_TOOLS, State.ENDED)),
     protocol.CatchUp: (ResponseInspector._on_catch_up, tuple(State)),
 }
