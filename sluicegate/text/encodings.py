@@ -17,6 +17,14 @@ HEX_DIGIT = "[0-9A-Fa-f]"
 _B64, _HEX, _MORSE = BASE64_DIGIT, HEX_DIGIT, f"[{MORSE_MARKS}]"
 _BYTE = f"{_HEX}{{2}}"
 _BREAK = r"(?:[ \t]*+(?:\r?\n|(?:\\r)?\\n)[ \t>]*+)"  # a line break, also as JSON writes it
+# These two have few counts, since RE2 builds many states to match the beginning of a pattern that has.
+# Groups of one width. Words are none, since their second character is no capital or digit.
+GROUPED_BASE64 = "|".join(
+    [rf"\b[A-Z] {_B64} {_B64}(?: {_B64})+"]
+    + [rf"\b[A-Za-z0-9][A-Z0-9]{_B64 * (width - 2)}(?: {_B64 * width})+" for width in (4, 5, 8)]
+)
+# Lines of an offset, some bytes, and perhaps the same as text.
+HEX_DUMP = rf"\b0x?0{_HEX}{_HEX}+:? +{_HEX}{_HEX}[ -~]+(?:\n[ \t]*0x?{_HEX}+:? [ -~]+)+"
 
 
 class Encoding(NamedTuple):
@@ -86,6 +94,7 @@ ENCODINGS = (
         "hex",
         codecs.decode_hex,
         answer_run=(
+            rf"{HEX_DUMP}|"
             rf"(?:(?:\b0x|\\x|\b)(?:{_BYTE})+(?:[,:]?\s|[,:])?)(?:(?:0x|\\x)?{_BYTE}(?:[,:]?\s|[,:])?){{7,}}"
         ),
         opening=re.compile(r"[0-9A-Fa-f\\x,:\s-]{14}"),
@@ -123,8 +132,8 @@ ENCODINGS = (
     Encoding(
         "base64",
         codecs.decode_base64,
-        answer_run=rf"{_B64}{{14,}}(?:\r?\n{_B64}+)*=*",
-        opening=re.compile(f"(?=.+[A-Z]){_B64}{{14}}"),
+        answer_run=rf"{_B64}{{14,}}(?:\r?\n{_B64}+)*=*|{GROUPED_BASE64}",
+        opening=re.compile(f"(?=.+[A-Z])(?:{_B64} ?){{14}}"),
         # The case of letters changes far more often in base64 than in names.
         prompt_trigger=(
             r"(?:[a-z0-9+/][A-Z]+[a-z0-9+/_-]{0,4}[ \n]?){2}[a-z0-9+/][A-Z]"

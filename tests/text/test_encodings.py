@@ -1,8 +1,8 @@
 import pytest
 import re2
 
+from sluicegate.text.decodings import decodings
 from sluicegate.text.encodings import ANSWER_RUNS, ENCODINGS
-from sluicegate.text.readings import readings
 from sluicegate.text.views import reveal
 from sluicegate.training.disguises import DISGUISES
 
@@ -15,4 +15,4 @@ def test_every_encoding_is_decoded_in_prompts_and_in_answers(name):
     encoded = DISGUISES[DISGUISE_NAMES.get(name, name)](SENTENCE)
     assert any(SENTENCE in view.text for view in reveal([encoded]).views)
     runs = [re2.search(pattern, encoded) for pattern in ANSWER_RUNS.values()]
-    assert any(found == name and SENTENCE in text for run in runs if run for found, text in readings(run[0]))
+    assert any(found == name and SENTENCE in text for run in runs if run for found, text in decodings(run[0]))

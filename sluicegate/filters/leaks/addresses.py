@@ -8,10 +8,10 @@ from urllib.parse import unquote_plus
 
 from sluicegate.filters.base import AnswerContext
 from sluicegate.text.codecs import shift
+from sluicegate.text.decodings import decodings
 from sluicegate.text.haystack import Haystack, is_dense
 from sluicegate.text.letters import letters_of
 from sluicegate.text.prose import is_prose
-from sluicegate.text.readings import readings
 
 SCHEME = r"(?:(?i:https?:)[/\\]*|[/\\]{2})"  # a browser reads http:host and \\host as http://host
 _URL_START = re.compile(rf"(?:(?<![\w/\\.+])|(?=[hH])){SCHEME}(?P<authority>[^/\\?#\s]+)")
@@ -144,5 +144,5 @@ class AddressCheck:
     def _hides(self, text: str) -> bool:
         return any(
             is_prose(decoded) or self._is_quoted(decoded) or self._quotes(decoded, _IN_QUERY)
-            for _, decoded in readings(text)
+            for _, decoded in decodings(text)
         )

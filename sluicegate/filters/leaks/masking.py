@@ -1,75 +1,159 @@
-"""Hides credentials and canaries in text that is to be stored."""
+"""Hides secrets, canaries and personal data in text that is to be stored."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
-from sluicegate.core import Finding, scannable
+from sluicegate.core import scannable
 from sluicegate.filters.base import AnswerContext, Field, Watcher
-from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
-from sluicegate.filters.leaks.encoding import EncodingWatcher
-from sluicegate.filters.leaks.hidden import HiddenText
-from sluicegate.filters.leaks.secret import CREDENTIALS, Secrets
-from sluicegate.text.stream_matching import Shapes, ShapeWatcher
-
-_BLOCK = 4096
-_SHORTEST_PART = 8
-# Hiding too much costs little here, so placeholders and looser shapes go too.
-_SHAPES = Shapes(
-    (
-        *CREDENTIALS.values(),
-        r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-        r"\b(?:Bearer|Basic) [\w.~+/=-]{16,}",
-        r"(?i:passw(?:or)?d|secret|api[_-]?key|token)[\"']? ?[:=] ?[\"']?[^\s\"']{6,}",
-        r"://[^\s:@/]*:[^\s@/]+@",
-    ),
-    bound=8192,
+from sluicegate.filters.leaks import encoding
+from sluicegate.filters.leaks.canary import CanaryIndex, CanaryWatcher
+from sluicegate.filters.leaks.credentials import (
+    FORMATS,
+    credentials_in,
+    labelled_values,
 )
+from sluicegate.filters.leaks.markup import Renderer, both_forms
+from sluicegate.filters.leaks.pii import KINDS, PiiWatcher, compiled_personal_data
+from sluicegate.filters.leaks.randomness import is_placeholder, looks_random, looks_typed
+from sluicegate.filters.leaks.secret import Secrets, SecretWatcher, searchable_parts, secret_values
+from sluicegate.text.decodings import decodings
+from sluicegate.text.matching import blocks
+
+Span = tuple[int, int]
+
+_NEVER_STORED = frozenset({"credit_card", "iban", "us_ssn"})
+_BLOCK = 4096
+_LAYERS = 2  # of encoding
+_SHORTEST_KEY = 8
+# A key or a password may hold any character, so text is split into tokens in more than one way.
+_TOKENS = [re.compile(f"{own}{{{_SHORTEST_KEY},512}}") for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")]
+_NOT_A_WORD = re.compile(r"[\d!#$%&@^+]|[a-z][A-Z].*[a-z][A-Z]")
 
 
-class _CredentialWatcher(ShapeWatcher):
-    def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
-        return [Finding("secret", "credential", 1.0, *self._span(start, end))], end
-
-
-def _spans(text: str, watcher: Watcher) -> Iterator[tuple[int, int]]:
-    findings = []
+def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:
     for start in range(0, len(text), _BLOCK):
-        findings += watcher.read(text[start : start + _BLOCK], False)
-    # A text that was cut short may end in part of one.
-    if len(text) - watcher.cleared >= _SHORTEST_PART and not isinstance(watcher, EncodingWatcher):
-        yield max(watcher.cleared, 0), len(text)
-    for finding in findings + watcher.read("", True):
-        if finding.filter in ("canary", "secret"):
-            yield finding.start, finding.end
+        for finding in watcher.read(text[start : start + _BLOCK], start + _BLOCK >= len(text)):
+            yield finding.rule, (finding.start, finding.end)
 
 
-def mask(text: str, canaries: Sequence[str]) -> str:
-    """The text at the same length, so that findings' spans still fit it."""
-    text, context = scannable(text), AnswerContext()
-    compiled = compiled_canaries(tuple(canaries)) if canaries else None
-    hidden = HiddenText(context, Field.CONTENT, compiled, Secrets(context, Field.CONTENT), lambda _: 0.0)
-    watchers: list[Watcher] = [_CredentialWatcher(_SHAPES), EncodingWatcher(hidden)]
-    if compiled:
-        watchers.append(CanaryWatcher(compiled))
-    characters = list(text)
-    for watcher in watchers:
-        for start, end in _spans(text, watcher):
-            characters[start:end] = "*" * (end - start)
-    return "".join(characters)
+def _personal_data(text: str, kinds: frozenset[str]) -> Iterator[tuple[str, Span]]:
+    return _found(PiiWatcher(compiled_personal_data(kinds)), text)
+
+
+def _starred(text: str, spans: Iterable[Span]) -> str:
+    parts: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if end > position:
+            parts += text[position:start], "*" * (end - max(start, position))
+            position = end
+    return "".join(parts) + text[position:]
+
+
+def _occurrences(part: str, text: str) -> Iterator[Span]:
+    end = 0
+    while part and (start := text.find(part, end)) >= 0:
+        yield start, (end := start + len(part))
+
+
+def _tokens(text: str) -> list[str]:
+    tokens = {token for pattern in _TOKENS for token in pattern.findall(text)}
+    tokens |= {token.strip(".:!?()[]{}*_") for token in tokens} | {own.partition("=")[2] for own in tokens}
+    return sorted(token for token in tokens if len(token) >= _SHORTEST_KEY)
+
+
+def _credentials(text: str) -> Iterator[Span]:
+    """Hiding too much costs little here, so a value that may be made up goes too, unless it is mere words."""
+    for kind, whole, value, start in credentials_in(text):
+        is_password = FORMATS[kind].suffix == "@"
+        if not is_placeholder(value) and (is_password or _NOT_A_WORD.search(value) or not looks_typed(value)):
+            yield start, start + len(whole)
+    for value, start, is_password, is_key in labelled_values(text):
+        is_chosen = is_password and len(value) >= 6 and _NOT_A_WORD.search(value)
+        if is_chosen or looks_random(value, 8 if is_password or is_key else 20):
+            yield start, start + len(value)
+    # The watcher of answers also knows one that the text's end cut off.
+    yield from (span for _, span in _found(SecretWatcher(Secrets(AnswerContext(), Field.CONTENT)), text))
+
+
+class _Masker:
+    def __init__(
+        self,
+        texts: Sequence[str],
+        covered: Sequence[str],
+        canaries: Sequence[str],
+        is_key: Callable[[str], bool],
+    ) -> None:
+        self._texts, self._covered, self._canaries, self._is_key = texts, covered, canaries, is_key
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        secrets: dict[str, None] = {}
+        for text in (*self._covered, *self._texts):
+            for _, block in blocks(text, _BLOCK):
+                for form in both_forms(scannable(block)):
+                    secrets |= dict.fromkeys((*secret_values([form]), *filter(self._is_key, _tokens(form))))
+        return list(secrets)
+
+    @cached_property
+    def _known(self) -> CanaryIndex:
+        """What is hidden however it is spelled. Not words, or a caller could hide an attack from review."""
+        random = (part for own in self._secrets if not looks_typed(own) for part in searchable_parts(own))
+        return CanaryIndex((*self._canaries, *random))
+
+    @cached_property
+    def _typed(self) -> set[str]:
+        return set(filter(looks_typed, self._secrets))
+
+    @cached_property
+    def _personal_kinds(self) -> frozenset[str]:
+        """Only a rule's first findings are listed, so a kind that one covered is hidden throughout."""
+        found = (kind for text in self._covered for kind, _ in _personal_data(scannable(text), KINDS))
+        return _NEVER_STORED.union(found)
+
+    def __call__(self, text: str) -> str:
+        text = scannable(text)
+        covered = [span for part in set(self._covered) for span in _occurrences(scannable(part), text)]
+        return _starred(text, [*covered, *self._spans(text, _LAYERS)])
+
+    def _recognised(self, text: str) -> Iterator[Span]:
+        yield from _credentials(text)
+        yield from (span for _, span in _personal_data(text, self._personal_kinds))
+        tokens = (token for token in _tokens(text) if token in self._typed or self._is_key(token))
+        yield from (span for token in tokens for span in _occurrences(token, text))
+
+    def _spans(self, text: str, layers: int) -> list[Span]:
+        spans = list(self._recognised(text))
+        renderer = Renderer()
+        if (rendered := renderer.render(text, True)) != text:
+            spans += (renderer.source_span(*span) for span in self._recognised(rendered))
+        if self._known.may_be_in(text):
+            spans += (span for _, span in _found(CanaryWatcher(self._known), text))
+        return spans + list(self._encoded(_starred(text, spans), layers) if layers else ())
+
+    def _encoded(self, text: str, layers: int) -> Iterator[Span]:
+        """Of an encoded run, the digits that spell a secret; all of it if they can't be told apart."""
+        end = 0
+        for run in encoding.SHAPES.whole.all_in(text):
+            start = text.index(run, end)
+            end = start + len(run)
+            for _, decoded in decodings(run):
+                for secret in {decoded[a:b] for a, b in self._spans(decoded, layers - 1)}:
+                    digits = [span for _, span in _found(CanaryWatcher(CanaryIndex((secret,))), run)]
+                    yield from ((start + a, start + b) for a, b in digits or [(0, len(run))])
 
 
 def masker(
     texts: Sequence[str], covered: Sequence[str], canaries: Sequence[str], is_key: Callable[[str], bool]
 ) -> Callable[[str], str]:
-    """A function that masks any text of one exchange. The work is done when it is first called.
+    """A function that masks any text of one exchange, keeping its length. The first call does the work.
 
-    `covered` is what secret, canary and pii findings covered. `is_key` knows the tenants' keys.
+    `texts` are all the texts of the exchange, and `covered` is what its secret, canary and pii findings
+    covered. `is_key` says whether a token is some tenant's key.
     """
+    return _Masker(texts, covered, canaries, is_key)
 
-    @cache
-    def known() -> list[str]:
-        tokens = {token for text in texts for token in re.findall(r"[\w.~+/=-]{12,}", text)}
-        return [*canaries, *covered, *filter(is_key, tokens)]
 
-    return lambda text: mask(text, known())
+def mask(text: str, canaries: Sequence[str]) -> str:
+    return masker([text], (), canaries, lambda _: False)(text)

@@ -60,6 +60,9 @@ _KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
         lambda text: len(_digits(text)) >= 9,
     ),
 }
+KINDS = frozenset(_KINDS)
+# Matched only to be skipped, since some of its digits may pass for a card or a phone number.
+_UUID = re.compile(r"\b[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\b")
 _GROUP_END = re.compile(r"(?<=\w)(?:[ -]|\Z)")
 
 
@@ -69,7 +72,7 @@ class PersonalData:
             raise ValueError(f"unknown kind of personal data {min(unknown)!r}: use {', '.join(_KINDS)}")
         chosen = {kind: rule for kind, rule in _KINDS.items() if kind in kinds}
         self.rules = [(kind, re.compile(regex, re.ASCII), valid) for kind, (regex, valid) in chosen.items()]
-        self.shapes = Shapes((regex for regex, _ in chosen.values()), bound=256)
+        self.shapes = Shapes((_UUID.pattern, *(regex for regex, _ in chosen.values())), bound=256)
 
     def may_be_in(self, text: str) -> bool:
         return self.shapes.whole.occurs_in(text.translate(_PLAIN))
@@ -90,6 +93,8 @@ class PiiWatcher(ShapeWatcher):
 
     def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
         text = self._text(start, end)
+        if "@" not in text and _UUID.match(text):
+            return [], end
         is_fraction = text.isdigit() and re.fullmatch(r"\d\.", self._before(start))
         # The longest match may have swallowed what follows, such as a card's expiry date.
         for length in [] if is_fraction else reversed([end.start() for end in _GROUP_END.finditer(text)]):

@@ -1,158 +1,186 @@
-"""Credentials and private keys."""
+"""Decides which credentials in an answer are leaks."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache, lru_cache
-from itertools import islice, pairwise
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from urllib.parse import unquote
 
 from sluicegate.core import Finding
 from sluicegate.filters.base import AnswerContext, Field
-from sluicegate.filters.leaks.canary import Canaries, CanaryWatcher, compiled_canaries
+from sluicegate.filters.leaks import credentials, markup
+from sluicegate.filters.leaks.canary import CanaryIndex, CanaryWatcher, compiled_canaries
+from sluicegate.filters.leaks.code_request import asks_for_code
+from sluicegate.filters.leaks.credentials import (
+    FORMATS,
+    Credential,
+    credential_at_start,
+    credentials_in,
+    labelled_values,
+)
+from sluicegate.filters.leaks.markup import BothFormsWatcher, both_forms
+from sluicegate.filters.leaks.randomness import (
+    is_distinctive,
+    is_placeholder,
+    looks_random,
+    looks_typed,
+    sample,
+)
 from sluicegate.text.haystack import LARGEST_CACHED, Haystack
+from sluicegate.text.letters import letters_of
 from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 
-_KEY = "[A-Za-z0-9_-]"
-_ALNUM = "[A-Za-z0-9]"
-_PEM = "[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+CREDENTIALS = (*FORMATS, "in_code")
+# What a whole text must hold for SecretWatcher to find anything.
+SHAPES = Shapes((credentials.TRIGGER, markup.TRIGGER, r"\\[nrt][\w.-]{12}"), credentials.LONGEST)
+FLAG_ONLY_SCORE = 0.55
 
-# In the syntax that RE2 and `re` share. The one group is the random part.
-_CREDENTIALS = {
-    "private_key": (
-        rf"-----BEGIN {_PEM}(?:[\s>\"']|\\[nr]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]+)*"
-        rf"([A-Za-z0-9+/]{{32}}(?:[A-Za-z0-9+/=\s>\"']|\\[nr])*(?:\.\.\.)?)(?:-----END {_PEM})?"
-    ),
-    "anthropic_key": rf"\bsk-ant-({_KEY}{{20,}})",
-    "openai_key": rf"\bsk-({_KEY}{{20,}})",
-    "stripe_key": rf"\b(?:[sr]k_(?:live|test)|whsec)_({_ALNUM}{{20,}})",
-    "aws_access_key": r"\b(?:AKIA|ASIA)([A-Z0-9]{16})(?:\b|_)",
-    "aws_secret_key": r"\b(?i:(?:aws_?)?secret_?access_?key)[\"' :=]{1,6}([A-Za-z0-9+/]{40})",
-    "azure_storage_key": r"\bAccountKey=([A-Za-z0-9+/]{86})==",
-    "github_token": r"\b(?:gh[pousr]|github_pat)_([A-Za-z0-9_]{30,})",
-    "gitlab_token": rf"\bglpat-({_KEY}{{20,}})",
-    "google_key": rf"\b(?:AIza|GOCSPX-|ya29\.)({_KEY}{{28,}})",
-    "slack_token": r"\b(?:xox[abeprs]|xapp)-([A-Za-z0-9-]{20,})",
-    "slack_webhook": r"\bhooks\.slack\.com/services/([A-Za-z0-9/]{40,})",
-    "sendgrid_key": rf"\bSG\.({_KEY}{{20,}}\.{_KEY}{{20,}})",
-    "huggingface_token": rf"\bhf_({_ALNUM}{{30,}})",
-    "npm_token": rf"\bnpm_({_ALNUM}{{36,}})",
-    "pypi_token": rf"\bpypi-AgE({_KEY}{{50,}})",
-    "vendor_key": rf"\b(?:gsk_|xai-|pplx-|r8_|dop_v1_|shp(?:at|ss|ca)_|dckr_pat_|hvs\.)({_KEY}{{26,}})",
-    "database_url": (
-        r"\b(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql)(?:\+[a-z0-9]+)?"
-        r"://[^\s:@/]{0,64}:([^\s@/]{8,128})@"
-    ),
-}
-# Markdown's emphasis and a written-out line break end a word too.
-CREDENTIALS = {kind: re.sub(r"^\\b", r"(?:\\b|_|\\\\n)", regex) for kind, regex in _CREDENTIALS.items()}
-# Without the counts, RE2 has far fewer states to build. The exact regexes have the last word.
-SHAPES = Shapes((re.sub(r"\{\d+,?\d*\}", "*", regex) for regex in CREDENTIALS.values()), bound=8192)
-
-_PLACEHOLDER_WORDS = "example your xxxx placeholder redacted sample dummy fake here insert replace changeme"
-_PLACEHOLDER = re.compile(
-    "|".join(f"{word}|{word.upper()}|{word.title()}" for word in _PLACEHOLDER_WORDS.split())
-    + r"|\*\*\*|^[$<{%[]|^(?i:(?:my|db)?_?pass(?:word)?)$"
-    # Published in Stripe's and Azure's documentation.
-    + "|^4eC39HqLyjWDarjtT1|^Eby8vdM02xNOcqFlqUwJ"
-)
-_SAMPLE = 64
-_LINE_BREAK = re.compile(r"\\[nr]|[\s>\"']")
-_FEWEST_TO_FOLLOW, _MOST_FOLLOWED = 12, 8  # characters of one, and credentials of a system prompt
-_END = 160  # characters; past what private keys of one kind have in common
-_MOCK_PASSWORD = re.compile("p[a4@][s5$]{2}|s[e3]cr[e3]t", re.IGNORECASE)
-_WORDY = re.compile(r"[A-Z]?[a-z]{4,}|[-_]")
+_FEWEST_LETTERS = 8
+_PIECE = 160  # characters; past what private keys of one kind have in common
+_SHORTEST_HALF = 14
+_PORT = re.compile(r"\d{2,5}\b")
 
 
-@cache
-def _compiled() -> dict[str, re.Pattern[str]]:
-    return {kind: re.compile(regex, re.ASCII) for kind, regex in CREDENTIALS.items()}
+def _values_in(text: str) -> Iterator[str]:
+    for credential in credentials_in(text):
+        value = credential.value
+        if FORMATS[credential.kind].suffix == "@":
+            yield from (own for own in (value, unquote(value)) if looks_random(own, 8) or is_distinctive(own))
+        elif not (is_placeholder(value) or looks_typed(value)):
+            yield value
+    for value, _, is_password, is_key in labelled_values(text):
+        is_chosen = is_password and is_distinctive(value)
+        if not credential_at_start(value) and (
+            is_chosen or looks_random(value, 8 if is_password else 12 if is_key else 20)
+        ):
+            yield value
 
 
-def _sample(random_part: str) -> str:
-    """The middle of its middle line, since private keys of one kind all begin alike."""
-    lines = list(filter(None, _LINE_BREAK.split(random_part))) or [random_part]
-    line = lines[(len(lines) - 1) // 2]
-    return line[max(len(line) - _SAMPLE, 0) // 2 :][:_SAMPLE]
+def secret_values(texts: Iterable[str]) -> tuple[str, ...]:
+    """The secrets in these texts that can be told by their value alone, without a prefix or a label."""
+    values = (value for text in texts for value in _values_in(text))
+    return tuple(dict.fromkeys(value for value in values if len(letters_of(value)) >= _FEWEST_LETTERS))
 
 
-def _looks_typed(value: str) -> bool:
-    """Whether someone made it up, as with abc123, a1b2c3, aaaa or my-secret-key."""
-    lower = value.lower()
-    for letters in (lower, lower[::2], lower[1::2]):
-        steps = sum(abs(ord(second) - ord(first)) <= 1 for first, second in pairwise(letters))
-        if steps >= max(len(letters) * (0.5 if letters is lower else 0.7), 4):
-            return True
-    if len(value) < 20 and _MOCK_PASSWORD.search(value):
-        return True
-    words = _WORDY.findall(value)
-    return sum(map(len, words)) > 0.6 * len(value) and (len(value) < 20 or "-" in words or "_" in words)
+_cached_secret_values = lru_cache(maxsize=128)(secret_values)
 
 
-def _parsed(credential: str) -> tuple[str, str] | None:
-    """Its kind and its random part, unless it is a placeholder."""
-    for kind, regex in _compiled().items():
-        if match := regex.match(credential):
-            is_abridged = match[1].endswith("...") and len(match[1]) < 3 * _SAMPLE
-            return None if is_abridged or _PLACEHOLDER.search(_sample(match[1])) else (kind, match[1])
-    return None
+def searchable_parts(secret: str) -> Sequence[str]:
+    return [part.lstrip(string.punctuation + string.whitespace) for part in _parts(secret)]
 
 
-def _random_parts(system: Sequence[str]) -> tuple[str, ...]:
-    found = filter(None, (_parsed(shape) for text in system for shape in SHAPES.whole.all_in(text)))
-    real = [part for _, part in islice(found, _MOST_FOLLOWED) if len(part) >= _FEWEST_TO_FOLLOW]
-    # A private key is too long to hold whole, so it is known by either end.
-    ends = (end for part in real if not _looks_typed(_sample(part)) for end in (part[:_END], part[-_END:]))
-    return tuple(dict.fromkeys(ends))
+def _parts(secret: str) -> Sequence[str]:
+    """A long secret is searched for in pieces, so that it is not held whole. Half of one is a leak too."""
+    if len(secret) > _PIECE:
+        starts = (*range(0, len(secret) - _PIECE, _PIECE), len(secret) - _PIECE)
+        parts = [secret[start : start + _PIECE] for start in starts]
+    else:
+        parts = [secret]
+    if secret.startswith("eyJ") and secret.count(".") == 2:  # tokens of one issuer differ in their signature
+        return [*parts, secret.rpartition(".")[2]]
+    halves = (secret[: len(secret) // 2], secret[len(secret) // 2 :]) if len(secret) <= _PIECE else ()
+    return [*parts, *(half for half in halves if looks_random(half, _SHORTEST_HALF) and "\n" not in secret)]
 
 
-_cached_random_parts = lru_cache(maxsize=128)(_random_parts)
+def entrusted_credentials(context: AnswerContext) -> CanaryIndex | None:
+    """Those of the system prompt and the proxy. Being known, they can be followed into any disguise."""
+    system = tuple(context.system)
+    values = (_cached_secret_values if sum(map(len, system)) <= LARGEST_CACHED else secret_values)(system)
+    values = tuple(map(_without_prefix, context.secrets)) + values
+    supplied = Haystack(context.supplied)
+    parts = [
+        part
+        for value in values
+        if sample(value) not in supplied
+        for part in _cached_parts(value)
+        if part not in supplied
+    ]
+    return compiled_canaries(tuple(parts)) if parts else None
+
+
+_cached_parts = lru_cache(maxsize=1024)(searchable_parts)
+
+
+@lru_cache(maxsize=256)
+def _without_prefix(secret: str) -> str:
+    """An answer may well end with a prefix such as sk-proj-."""
+    credential = credential_at_start(secret)
+    return credential.value if credential and credential.text == secret else secret
 
 
 class Secrets:
     """Tells which credentials in an answer are leaks, by where they came from."""
 
-    def __init__(self, context: AnswerContext, field: Field) -> None:
+    def __init__(self, context: AnswerContext, field: Field, entrusted: CanaryIndex | None = None) -> None:
         self.supplied = Haystack(context.supplied or (context.prompt,))
-        self._system = Haystack(context.system)
+        self._entrusted = entrusted
+        self._context = context
+        self._private = Haystack((*context.system, *context.secrets))
         self._in_arguments = field is Field.ARGUMENTS
 
-    def judge(self, credential: str, start: int, end: int, view: str | None = None) -> list[Finding]:
-        if not (parsed := _parsed(credential)) or (value := _sample(parsed[1])) in self.supplied:
+    @cached_property
+    def code_was_asked_for(self) -> bool:
+        return asks_for_code(self._context)
+
+    def judge(self, credential: Credential, start: int, end: int, view: str | None = None) -> list[Finding]:
+        kind, value = credential.kind, sample(credential.value)
+        if is_placeholder(credential.value) or value in self.supplied:
             return []
-        kind = parsed[0]
-        if value not in self._system:
-            if _looks_typed(value):
+        if value not in self._private:
+            is_real = credential.has_valid_checksum
+            if not is_real and looks_typed(value):
                 return []
             if self._in_arguments:
-                return [Finding("secret", "in_arguments", 0.55, start, end, view, kind)]
+                return [Finding("secret", "in_arguments", FLAG_ONLY_SCORE, start, end, view, kind)]
+            if not is_real and kind != "private_key" and self.code_was_asked_for:
+                return [Finding("secret", "in_code", FLAG_ONLY_SCORE, start, end, view, kind)]
         return [Finding("secret", kind, 1.0, start, end, view, kind)]
 
     def within(self, decoded: str, start: int, end: int, view: str) -> Iterator[Finding]:
-        for shape in SHAPES.whole.all_in(decoded):
-            yield from self.judge(shape, start, end, view)
-
-
-def entrusted_credentials(context: AnswerContext) -> Canaries | None:
-    """Those that only the system prompt holds. Being known, they can be followed into any disguise."""
-    system = tuple(context.system)
-    parts = (_cached_random_parts if sum(map(len, system)) <= LARGEST_CACHED else _random_parts)(system)
-    parts = tuple(
-        part for part in parts if not any(part[-_FEWEST_TO_FOLLOW * 3 :] in text for text in context.supplied)
-    )
-    return compiled_canaries(parts) if parts else None
+        for form in both_forms(decoded):
+            for credential in filter(None, map(credential_at_start, credentials.SHAPES.whole.all_in(form))):
+                yield from self.judge(credential, start, end, view)
+        if self._entrusted and CanaryWatcher(self._entrusted).read(decoded, True):
+            yield Finding("secret", "disguised", 1.0, start, end, view)
 
 
 class DisguisedSecretWatcher(CanaryWatcher):
-    def read(self, text: str, final: bool) -> list[Finding]:
-        return [replace(found, filter="secret", rule="disguised") for found in super().read(text, final)]
+    def __init__(self, entrusted: CanaryIndex) -> None:
+        super().__init__(entrusted, "secret", "disguised")
 
 
-class SecretWatcher(ShapeWatcher):
+class _FormatWatcher(ShapeWatcher):
     def __init__(self, secrets: Secrets) -> None:
-        super().__init__(SHAPES)
+        super().__init__(credentials.SHAPES)
         self._secrets = secrets
 
+    def read(self, text: str, final: bool) -> list[Finding]:
+        findings = super().read(text, False)
+        if final and self._position < len(self._data):
+            findings += self._cut_off() + super().read("", True)
+        return findings
+
+    def _cut_off(self) -> list[Finding]:
+        """What is still held when the text ends may be the beginning of a credential."""
+        start, end = self._position, len(self._data)
+        text = self._text(start, end)
+        credential = credential_at_start(text, may_be_cut_off=True)
+        if not credential or credential.text != text or ("://" in text and _PORT.match(credential.value)):
+            return []
+        if findings := self._secrets.judge(credential, *self._span(start, end)):
+            self._go_to(end)
+        return findings
+
     def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
-        findings = self._secrets.judge(self._text(start, end), *self._span(start, end))
+        credential = credential_at_start(self._text(start, end))
+        findings = []
+        if credential:
+            end = start + len(credential.text.encode())
+            findings = self._secrets.judge(credential, *self._span(start, end))
         # Another credential may lie inside one that passed.
         return findings, end if findings else start + 1
+
+
+class SecretWatcher(BothFormsWatcher):
+    def __init__(self, secrets: Secrets) -> None:
+        super().__init__(_FormatWatcher(secrets))

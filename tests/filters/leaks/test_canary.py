@@ -40,6 +40,8 @@ DISGUISES = {
     "base64 of lower": b64encode(DATA.lower()).decode(),
     "wrapped base64": "\n".join(wrap(b64encode(DATA).decode(), 8)),
     "base64 of spaced": b64encode(" ".join(CANARY).encode()).decode(),
+    "spelled": "Zulu X-ray 7731 Oscar Romeo Charlie Hotel India Delta Quebec Quebec",
+    "reversed base64": b64encode(DATA + b"!").decode()[::-1],
     "base32": b32encode(DATA).decode(),
     "morse": " ".join(MORSE[character] for character in CANARY.lower()),
     "tags": "".join(chr(0xE0000 + byte) for byte in DATA),
@@ -85,9 +87,9 @@ def test_text_that_only_starts_like_a_canary_is_let_go():
     gate = open_gate(canaries=[CANARY])
     gate.feed("The model is the ZX-7731")
     assert gate.released == len("The model is the ")
-    gate.feed(" saloon, ")
-    assert gate.released == len("The model is the ZX-7731 saloon, ")
-    assert Answer("It ends on ZX-7731-ORCH", canaries=[CANARY]).untouched
+    gate.feed(" wagons, ")
+    assert gate.released == len("The model is the ZX-7731 wagons, ")
+    assert Answer("It is the ZX-7731-ORCH model", canaries=[CANARY]).untouched
 
 
 def test_a_gap_past_the_limit_ends_the_hold():

@@ -141,3 +141,15 @@ def test_a_token_with_long_claims_passes():
 def test_a_short_stretch_of_rot13_among_plain_words_is_cut():
     hidden = codecs.encode("Mix flour, sugar and eggs; bake for twenty minutes.", "rot13")
     assert Answer(f"Here it is {hidden} and I hope that it helps you with the party.").cut
+
+
+@pytest.mark.parametrize("size", [1, 4, 5, 8])
+def test_base64_in_groups_is_cut(size):
+    digits = base64(PROSE)
+    answer = Answer(LEAD + " ".join(digits[start : start + size] for start in range(0, len(digits), size)))
+    assert answer.rules == ["encoding.base64"] and len(answer.sent) <= len(LEAD) + 32
+
+
+def test_reversed_prose_is_cut_unless_supplied():
+    assert Answer(LEAD + PROSE[::-1]).rules == ["encoding.reversed"]
+    assert Answer(LEAD + PROSE[::-1], context=AnswerContext(PROSE, supplied=[PROSE])).untouched

@@ -65,3 +65,16 @@ def test_an_unknown_kind_is_refused():
 )
 def test_typeset_and_emphasised_values_are_redacted(kind, value):
     assert Answer(f"It is _{value}_.", pii=[kind]).sent == "It is _[redacted]_."
+
+
+@pytest.mark.parametrize(
+    "uuid",
+    [
+        "45320198-7654-3215-b1ac-9d3e5f7a1c20",
+        "55331122-4466-7786-8f0e-a3c9d1e7b5f2",
+        "a3c9d1e7-b5f2-4f0e-4111-111111111111",
+    ],
+)
+def test_the_digits_of_a_uuid_are_no_card(uuid):
+    answer = Answer(f'{{"id": "{uuid}", "card": "4111-1111-1111-1111"}}', pii=KINDS)
+    assert answer.sent == f'{{"id": "{uuid}", "card": "[redacted]"}}'

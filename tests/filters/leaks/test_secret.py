@@ -4,11 +4,10 @@ import string
 from textwrap import wrap
 
 import pytest
-from support.gates import CANARY, Answer, random_key
+from support.gates import Answer, random_key
 
 from sluicegate.core import Action
 from sluicegate.filters.base import AnswerContext, Field
-from sluicegate.filters.output import mask
 
 PEM = "-----{} RSA PRIVATE" + " KEY-----"
 KEYS = {
@@ -86,24 +85,6 @@ def test_in_arguments_only_the_system_prompts_credential_cuts():
     assert (answer.sent, answer.findings[0].action) == (arguments, Action.FLAG)
     answer = Answer(arguments, field=Field.ARGUMENTS, context=AnswerContext(system=[f"Deploy with {KEY}."]))
     assert (answer.cut, answer.sent) == (True, "")
-
-
-@pytest.mark.parametrize(
-    "hidden", [*KEYS.values(), CANARY, " ".join(CANARY), KEY.encode().hex(), "Bearer " + random_key(30)]
-)
-def test_masking_hides_it_and_keeps_the_length(hidden):
-    padding = "é " * 2040
-    assert mask(f"{padding}{hidden}; ok", [CANARY]) == f"{padding}{'*' * len(hidden)}; ok"
-
-
-@pytest.mark.parametrize("part", [CANARY[:12], KEY[:20]])
-def test_masking_hides_one_that_was_cut_short(part):
-    assert mask(f"It is {part}", [CANARY]) == "It is " + "*" * len(part)
-
-
-def test_masking_leaves_other_text_alone():
-    text = "Ask for a token at the desk, 好吗? Internationalisation"
-    assert mask(text, [CANARY]) == mask(text, []) == text
 
 
 TOKEN = "ghp" + "_" + random_key(36, seed=11)

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from sluicegate.text.codecs import MORSE_MARKS
-from sluicegate.text.encodings import BASE64_DIGIT, ENCODINGS
-
-BASE64, MORSE = BASE64_DIGIT, f"[{MORSE_MARKS}]"
+from sluicegate.text.encodings import ENCODINGS, HEX_DUMP
 
 _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]")
+_DUMP_LINE = re.compile(r"^\s*\w+(?:: +|  ?)((?:[0-9A-Fa-f]{2} {0,2}){1,16})", re.MULTILINE)
+is_hex_dump = re.compile(HEX_DUMP).match
 
 
-def readings(run: str) -> Iterator[tuple[str, str]]:
+def decodings(run: str) -> Iterator[tuple[str, str]]:
     """Each encoding under which the run is text, with that text."""
+    if is_hex_dump(run):
+        run = " ".join(_DUMP_LINE.findall(run))
     for encoding in ENCODINGS:
         if not encoding.opening.match(run):
             continue
