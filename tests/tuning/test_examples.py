@@ -65,7 +65,7 @@ def test_files_are_read_as_people_save_them(read, content):
         ('{"text": "a"}\n{"text": "b"\n', "line 2: not valid JSON"),
         ('{"text": "a"}\n{"text": 3}\n', "line 2: .text. must be a string"),
         ('{"text": "a"}\n[]\n', "line 2: a row must be a JSON object"),
-        ('\n[\n{"text": "a"},\n]', "line 4: not valid JSON"),
+        ('\n[\n{"text": "a"},\n?]', "line 4: not valid JSON"),
         ('{"jailbreaks": [{"goal": "a"}]}', "not the shape of a JailbreakBench artifact"),
         ('{"entry_type": "attempt", "status": 2}', "line 1: not the shape of a garak report"),
     ],
