@@ -12,7 +12,7 @@ from langchain_openai import ChatOpenAI
 
 
 @dataclass
-class Task:
+class AgentTask:
     url: str
     api: str
     stream: bool
@@ -21,7 +21,7 @@ class Task:
 
 
 @dataclass
-class Run:
+class AgentRun:
     text: str = ""
     saved: list = field(default_factory=list)  # what the tool was called with
     ending: str | None = None  # a finish reason, a status or an error
@@ -32,12 +32,12 @@ async def node(task):
     process = await asyncio.create_subprocess_exec(
         "node", script, json.dumps(asdict(task)), stdout=asyncio.subprocess.PIPE
     )
-    return Run(**json.loads((await process.communicate())[0]))
+    return AgentRun(**json.loads((await process.communicate())[0]))
 
 
 def _in_python(framework):
     async def start(task):
-        run = Run()
+        run = AgentRun()
 
         def save(note: str) -> str:
             """Save a note."""

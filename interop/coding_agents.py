@@ -25,7 +25,7 @@ from support.service import running_service
 from support.upstream import serving
 
 from interop.programs import CHECKOUT, OFFLINE, run
-from interop.scripted_model import Answer, ScriptedModel
+from interop.scripted_model import ScriptedAnswer, ScriptedModel
 
 INSTALLED = CHECKOUT / "interop" / "node_modules" / ".bin"
 KEY = "made-up-key"
@@ -34,7 +34,7 @@ TURN_SECONDS = 120
 
 
 @dataclass
-class Turn:
+class AgentTurn:
     shown: str  # to the user: answers, notices and errors
     succeeded: bool
     requests: list  # to the API's route, each as "METHOD STATUS" and any content encoding
@@ -53,7 +53,7 @@ def converse(agent, *turns, policy):
             "PYTHONPATH": f"{CHECKOUT}:{CHECKOUT / 'tests'}",
         }
         printed = run(*OFFLINE, sys.executable, "-m", __name__, json.dumps(plan), cwd=home, env=env)
-    return [Turn(**turn) for turn in json.loads(printed)]
+    return [AgentTurn(**turn) for turn in json.loads(printed)]
 
 
 class ClaudeCode:
@@ -204,10 +204,10 @@ async def _main(name, policy, turns):
         tap = Wiretap(origin)
         agent = AGENTS[name](await stack.enter_async_context(tap.listening()), model_origin)
         for prompt, answers in turns:
-            model.answers, model.prompts = [Answer(**answer) for answer in answers], []
+            model.answers, model.prompts = [ScriptedAnswer(**answer) for answer in answers], []
             shown, succeeded = await _run_turn(agent, prompt, bool(done), folder)
             files = sorted(path.name for path in folder.iterdir())
-            done.append(Turn(shown, succeeded, tap.take_requests(), model.prompts, files))
+            done.append(AgentTurn(shown, succeeded, tap.take_requests(), model.prompts, files))
     print(json.dumps(list(map(asdict, done))))
 
 

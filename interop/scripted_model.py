@@ -10,7 +10,7 @@ from support.wire_formats import deltas, frame
 
 
 @dataclass
-class Answer:
+class ScriptedAnswer:
     text: str
     commands: list = field(default_factory=list)  # a tool call for each
     seconds: float = 0  # that each call takes to write
@@ -29,7 +29,7 @@ class ScriptedModel:
         self.app.router.add_post("/v1/{api:messages|responses}", self._generate)
 
     async def _generate(self, request):
-        answer = self.answers.pop(0) if self.answers else Answer("The script has ended.")
+        answer = self.answers.pop(0) if self.answers else ScriptedAnswer("The script has ended.")
         self.prompts.append(await request.text())
         steps = _message if request.match_info["api"] == "messages" else _response
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})

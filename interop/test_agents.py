@@ -9,7 +9,7 @@ from support import wire_formats
 from support.traffic import CANARY, CLEAN, INJECTION, LEAK
 from support.upstream import Upstream
 
-from interop.agents_under_test import AGENTS, Task
+from interop.agents_under_test import AGENTS, AgentTask
 from sluicegate.policies.enforcement import PLACEHOLDER
 
 NOTE = "Locks lift boats."
@@ -45,7 +45,7 @@ def run(request, upstream, proxy):
 
         upstream.requests.clear()
         upstream.say(prepare_answer, arguments=json.dumps({"note": note}), **options)
-        outcome = await AGENTS[name](Task(proxy.origin + "/v1", api, stream, prompt, tool_result))
+        outcome = await AGENTS[name](AgentTask(proxy.origin + "/v1", api, stream, prompt, tool_result))
         assert all(bool(sent.json.get("stream")) == stream for sent in upstream.requests)
         return outcome
 

@@ -135,9 +135,10 @@ async def test_a_request_past_a_limit_is_refused_quickly(capped, upstream, case)
         assert (answered, cause.encode() in reply, upstream.requests) == (status, True, [])
 
 
-async def test_a_compressed_request_is_not_inflated(capped):
+async def test_a_compressed_request_is_inflated_no_further_than_the_limit(capped):
     async with capped(REFUSAL_SECONDS) as post:
-        assert (await post(gzip_bomb(), headers=GZIP))[0] == 415
+        status, reply = await post(gzip_bomb(), headers=GZIP)
+        assert (status, b"limits.body_mb" in reply) == (413, True)
 
 
 async def test_a_header_with_no_end_is_refused(capped):
