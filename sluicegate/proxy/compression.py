@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from sluicegate.core import InputError
 from sluicegate.core.pausing import pause_point
@@ -27,9 +28,13 @@ def inflated(encoding: str, body: bytes) -> Iterator[bytes]:
         for _ in range(_MOST_FRAMES):
             decoder = _decoder(encoding, body[start : start + 2])
             while not decoder.eof:
-                data = body[start : start + _INPUT_BYTES] if _needs_input(decoder) else b""
+                # zstd keeps the input that it has yet to use, and zlib hands it back.
+                tail = getattr(decoder, "unconsumed_tail", b"")
+                data = (
+                    body[start : start + _INPUT_BYTES] if getattr(decoder, "needs_input", not tail) else b""
+                )
                 start += len(data)
-                piece = decoder.decompress(getattr(decoder, "unconsumed_tail", b"") + data, _PIECE_BYTES)
+                piece = decoder.decompress(tail + data, _PIECE_BYTES)
                 if not (piece or data or decoder.eof) and start == len(body):
                     raise InputError(f"The request body's {encoding} data ends early.")
                 yield piece
@@ -42,7 +47,7 @@ def inflated(encoding: str, body: bytes) -> Iterator[bytes]:
     raise InputError(f"The request body has over {_MOST_FRAMES:,} {encoding} frames.")
 
 
-def _decoder(encoding: str, head: bytes) -> "zstd.ZstdDecompressor | zlib._Decompress":
+def _decoder(encoding: str, head: bytes) -> Any:
     if encoding == "zstd":
         return zstd.ZstdDecompressor(options=_ZSTD_OPTIONS)
     if encoding != "deflate":
@@ -50,7 +55,3 @@ def _decoder(encoding: str, head: bytes) -> "zstd.ZstdDecompressor | zlib._Decom
     # Some clients leave out the zlib header that `deflate` calls for.
     has_header = int.from_bytes(head) % 31 == 0 and head[:1] < b"\x80" and int.from_bytes(head[:1]) & 15 == 8
     return zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
-
-
-def _needs_input(decoder: "zstd.ZstdDecompressor | zlib._Decompress") -> bool:
-    return decoder.needs_input if isinstance(decoder, zstd.ZstdDecompressor) else not decoder.unconsumed_tail

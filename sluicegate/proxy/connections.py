@@ -15,6 +15,7 @@ from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.replies import json_response
 
 _UNWINDING_SECONDS = 5
+_READ_BYTES = 1 << 16  # a request that waits for memory buffers twice this
 
 
 class ClientConnection(web.RequestHandler):
@@ -65,7 +66,9 @@ class DrainingServer(web.Server):
     def __call__(self) -> ClientConnection:
         loop = asyncio.get_running_loop()
         # None is the documented way to have no access log, though the annotation leaves it out.
-        return ClientConnection(self, loop=loop, auto_decompress=False, access_log=None)  # type: ignore[arg-type]
+        return ClientConnection(
+            self, loop=loop, auto_decompress=False, read_bufsize=_READ_BYTES, access_log=None
+        )  # type: ignore[arg-type]
 
     def pre_shutdown(self) -> None:
         """Each connection closes itself, in `shutdown`."""

@@ -5,9 +5,10 @@ from collections.abc import Awaitable
 from multidict import CIMultiDict
 
 from sluicegate.apis import ACCOUNT_HEADERS, KEY_HEADERS, paths
+from sluicegate.apis.jsonio import MB
 from sluicegate.core.settings import read_variable
 from sluicegate.proxy.auth import key_in
-from sluicegate.proxy.bodies import Body
+from sluicegate.proxy.bodies import COPIES, Body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import JSON_TYPE, NOT_UPSTREAM, forwarded
@@ -36,7 +37,14 @@ async def ask_aside(call: Call, method: str, path: str) -> Whole:
     version = call.request.query.get("api-version", "")
     query = f"api-version={version}" if version.replace("-", "").isalnum() else ""
     with await _send(call, method, path, query, _headers(call), b"") as reply:
-        return await reply.read_whole()
+        return await read_stored(call, reply)
+
+
+async def read_stored(call: Call, reply: Reply) -> Whole:
+    """A caller can store a huge text once and then fetch it many times, so it counts as a body does."""
+    limits = call.policy.limits
+    most = call.memory.amount + int(reply.length or limits.body_mb * MB) * 2 * COPIES
+    return await reply.read_whole(lambda: call.memory.take(most, limits.body_timeout))
 
 
 async def _send(

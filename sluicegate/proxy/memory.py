@@ -15,6 +15,7 @@ class MemoryBudget:
     def __init__(self, size: int) -> None:
         self.largest = size * 2 // 3  # a request that needs more is charged this, and so runs nearly alone
         self._small = size // 64
+        self._reserve = size // 8  # for small requests alone
         self._free = size
         self._garbage, self._most_garbage = 0, size // 8
         self._held: Counter[Caller] = Counter()
@@ -25,11 +26,13 @@ class MemoryBudget:
         caller = lease.caller
         if self._fits(caller, amount):
             return self._change(lease, amount)
-        queue = self._waiting.setdefault(caller, deque())
-        if queue and len(queue) >= MOST_WAITING // len(self._waiting):
+        own, everyone = len(self._waiting.get(caller, ())), sum(map(len, self._waiting.values()))
+        if (
+            own + everyone >= MOST_WAITING
+        ):  # so one caller gets half of the places, and the next half the rest
             raise Overloaded("too many requests are waiting for memory")
         granted = asyncio.get_running_loop().create_future()
-        queue.append((lease, amount, granted))
+        self._waiting.setdefault(caller, deque()).append((lease, amount, granted))
         try:
             async with asyncio.timeout(timeout):
                 await granted
@@ -62,7 +65,7 @@ class MemoryBudget:
         held, left = self._held[caller], self._free - amount
         if amount <= self._small:
             return left >= held // 3
-        return left >= held + amount // 8 and all(self._held[other] >= held for other in self._waiting)
+        return left >= held + self._reserve and all(self._held[other] >= held for other in self._waiting)
 
     def _change(self, lease: "Lease", amount: int) -> None:
         lease.amount += amount

@@ -17,7 +17,7 @@ from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
-from sluicegate.proxy.forwarding import ask, ask_aside, forward
+from sluicegate.proxy.forwarding import ask, ask_aside, forward, read_stored
 from sluicegate.proxy.upstream import Whole
 
 _WITHHELD = "[Sluicegate withheld this part of the answer.]"
@@ -29,7 +29,7 @@ async def retrieve(call: Call) -> web.StreamResponse:
     call.is_kept = call.strict
     starting_after = _rewind(call)
     with await ask(call, b"") as reply:
-        whole = None if reply.is_stream else await reply.read_whole()
+        whole = None if reply.is_stream else await read_stored(call, reply)
         with delivery_for(call, await _recall_prompt(call, whole)) as delivery:
             refuse_if_told(call, await admit(delivery))
             try:
@@ -47,7 +47,7 @@ async def submit_items(call: Call) -> web.StreamResponse:
         with await forward(call, body, as_json=call.strict) as reply:
             if reply.is_stream:
                 return await delivery.send(reply)
-            whole = await reply.read_whole()
+            whole = await read_stored(call, reply)
         page = await _object_of(call, whole)
         if claim := ownership.claimer(call):
             claim(page)
@@ -60,7 +60,7 @@ async def list_items(call: Call) -> web.StreamResponse:
     call.makes_ids = False  # callers choose the ids of their own items
     storage = _storage(call)
     with await ask(call, b"") as reply:
-        whole = await reply.read_whole()
+        whole = await read_stored(call, reply)
     page, answer = await _object_of(call, whole), {}
     items = storage.items_in(page)
     if any(map(storage.is_generated, items)) and call.route.path == storage.input_path(

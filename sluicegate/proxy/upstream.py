@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -96,8 +96,8 @@ class Reply:
                     error.headers = {name: self.headers[name] for name in _RETRY if name in self.headers}
                 raise
 
-    async def read_whole(self) -> Whole:
-        """Raises HttpError."""
+    async def read_whole(self, make_room: Callable[[], Awaitable[None]] | None = None) -> Whole:
+        """`make_room` is awaited once, before a long body is read further. Raises HttpError."""
         parts, size = [], 0
         try:
             while not self.at_end:
@@ -106,6 +106,9 @@ class Reply:
                 size += len(parts[-1])
                 if size > self._limit_mb * MB:
                     raise answer_too_large(self._limit_mb)
+                if make_room and size > MB:
+                    await make_room()
+                    make_room = None
         except FAULTS as error:
             raise fault(error) from None
         return Whole(self.status, self.headers, b"".join(parts))

@@ -36,7 +36,14 @@ async def test_no_caller_fills_the_budget(amount):
     assert (await asking(budget, "b", 1000))[0].amount == 1000
     refused = [task.exception() for _, task in flood if task.done() and task.exception()]
     assert {type(error) for error in refused} == {Overloaded}
-    assert sum(task.cancel() for _, task in flood) == MOST_WAITING
+    assert sum(task.cancel() for _, task in flood) == MOST_WAITING // 2
+
+
+async def test_large_requests_of_many_keys_leave_room_for_small_ones():
+    budget = MemoryBudget(6400)
+    flood = [await asking(budget, str(amount), amount) for amount in range(3000, 100, -100)]
+    assert (await asking(budget, "b", 100))[0].amount == 100
+    assert sum(task.cancel() for _, task in flood) > 20
 
 
 async def test_callers_take_turns_at_what_only_one_can_have():
