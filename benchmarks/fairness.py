@@ -27,15 +27,24 @@ from benchmarks import report
 from benchmarks.load import CHAT, chat
 from benchmarks.servers import Launcher, free_port
 
-CAP_BYTES, BAR_MS, FLOOD_BYTES, CONNECTIONS = 10**9, 250, 30_000_000, 8
+CAP_BYTES, BAR_MS, FLOOD_BYTES, CONNECTIONS = 10**9, 250, 30_000_000, 40
+MESSAGE_CHARACTERS = 2000  # where the prompt is a long history
 FLOODER, NEIGHBOUR = (f"sk-{secrets.token_hex(16)}" for _ in range(2))
 
 ENGLISH = "Lock {} lifts a boat between two stretches of the canal, as water slowly fills its chamber. "
 RUSSIAN = "Шлюз {} поднимает лодку между двумя участками канала, пока вода наполняет камеру. "
 # One emoji makes Python keep every character of a text in four bytes.
-TEXTS = {"ascii": (ENGLISH, ""), "russian": (RUSSIAN, ""), "escaped": (RUSSIAN, ""), "emoji": (ENGLISH, "🙂")}
+TEXTS = {
+    "ascii": (ENGLISH, ""),
+    "russian": (RUSSIAN, ""),
+    "escaped": (RUSSIAN, ""),
+    "emoji": (ENGLISH, "🙂"),
+    "history": (ENGLISH, "🙂"),
+    "system": (RUSSIAN, ""),
+}
 # Prompts that are repeated or abandoned take little scanning, so many more of them are parsed.
 HABITS = ("fresh", "repeats", "leaves")
+OPENING = '{"messages": [{"content": "'
 PATIENCE_SECONDS = 1.5  # of a flooder who leaves
 
 
@@ -47,7 +56,12 @@ class Flood:
         escaped = text == "escaped"
         unit = len(json.dumps(sentence.format(100_000), ensure_ascii=escaped).encode()) - 2
         prompt = "".join(map(sentence.format, range(100_000, 100_000 + FLOOD_BYTES // unit))) + last
-        self._rest = json.dumps(prompt, ensure_ascii=escaped).encode()[1:] + b"}]}"
+        size = MESSAGE_CHARACTERS if text == "history" else len(prompt)
+        role = "system" if text == "system" else "user"
+        messages = [{"content": prompt[at : at + size], "role": role} for at in range(0, len(prompt), size)]
+        messages.append({"content": "Sum it up.", "role": "user"})
+        body = json.dumps({"messages": messages, "model": "bench"}, ensure_ascii=escaped).encode()
+        self._rest = body.removeprefix(OPENING.encode())
         self._port, self._habit, self._serials = port, habit, count()
         self._stopped = threading.Event()
         self.statuses: Counter[str] = Counter()
@@ -62,7 +76,7 @@ class Flood:
     def _send_until_stopped(self) -> None:
         while not self._stopped.is_set():
             serial = 0 if self._habit == "repeats" else next(self._serials)
-            start = f'{{"model": "bench", "messages": [{{"role": "user", "content": "Part {serial}. '
+            start = f"{OPENING}Part {serial}. "
             head = f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {FLOODER}\r\n"
             head += f"Content-Length: {len(start) + len(self._rest)}\r\n\r\n"
             status = "left"
