@@ -1,5 +1,6 @@
-"""Layers 1 to 3 for a request's messages: the fast stage, the deep stage, and a cache of both."""
+"""Scans a request's messages: the fast stage, the deep stage, and a cache of both."""
 
+import asyncio
 from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ CACHE_ENTRIES = 20_000
 MESSAGE_OVERHEAD_CHARS = 600
 # Messages go to the pool in batches of this size, which bounds the views that are kept at once.
 BATCH_CHARS = 250_000
+_LOOKUPS_AT_ONCE = 1000  # in the cache, before other requests get the event loop
 _EXCUSE_COST = 4  # of a character that a head reads, beside one that the fast stage reads
 
 # Text that we could not finish decoding must not pass as if we had.
@@ -62,11 +64,13 @@ class Screener:
         """Fills `known`, by digest. If the deep stage fails, what the fast stage found is there first."""
         failure = None
         new: dict[bytes, tuple[Message, Role]] = {}
-        for message, role in messages:
+        for number, (message, role) in enumerate(messages, 1):
+            if not number % _LOOKUPS_AT_ONCE:
+                await asyncio.sleep(0)
             key = pipeline.serial, message.digest
-            if reading := self._cache.get(key):
+            if result := self._cache.get(key):
                 self._cache.move_to_end(key)
-                known[message.digest] = reading
+                known[message.digest] = result
             else:
                 new[message.digest] = message, role
 
@@ -82,14 +86,14 @@ class Screener:
                     failure = error
                 if failure and draft.screening.in_doubt:
                     draft = draft._replace(screening=_UNCLASSIFIED)
-                known[message.digest] = reading = _reading(pipeline, role, draft)
+                known[message.digest] = result = _result_of(pipeline, role, draft)
                 if not failure:
-                    self._remember((pipeline.serial, message.digest), reading)
+                    self._remember((pipeline.serial, message.digest), result)
         if failure:
             raise failure
 
-    def _remember(self, key: tuple[int, bytes], reading: ScanResult) -> None:
-        self._cache[key] = reading
+    def _remember(self, key: tuple[int, bytes], result: ScanResult) -> None:
+        self._cache[key] = result
         if len(self._cache) > CACHE_ENTRIES:
             self._cache.popitem(last=False)
 
@@ -163,7 +167,7 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
     return list(first.values())
 
 
-def _reading(pipeline: Pipeline, role: Role, draft: _Draft) -> ScanResult:
+def _result_of(pipeline: Pipeline, role: Role, draft: _Draft) -> ScanResult:
     screening = draft.screening
     findings = (*screening.findings, *draft.evidence, *draft.others)
     hit = any(pipeline.input.action(finding, role) is not Action.ALLOW for finding in findings)

@@ -10,7 +10,7 @@ from sluicegate.apis import canary, jsonio
 from sluicegate.apis.base import Storage
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.core import InputError
+from sluicegate.core import Action, InputError
 from sluicegate.proxy import ownership
 from sluicegate.proxy.admission import admit, amend, delivery_for, parse, refuse_if_told
 from sluicegate.proxy.bodies import read_body
@@ -79,12 +79,18 @@ async def list_items(call: Call) -> web.StreamResponse:
 async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:
     """Note which stored items were cut, since a list of them may lack the prompt that showed why."""
     call, inspector = delivery.call, delivery.exchange.inspector
-    if call.is_kept and inspector and inspector.is_cut:
+    if call.is_kept and inspector and (inspector.is_cut or _stopped_a_call(delivery)):
         for item_id in call.made_ids:
             call.engine.sessions.claim(_cut_mark(item_id), call.policy.name)
-        if unattended and (answer_id := inspector.decoder.response_id):
+        if unattended and inspector.is_cut and (answer_id := inspector.decoder.response_id):
             # Shielded, since a client leaves as soon as it has read the ending.
             await asyncio.shield(_fetch(call, _storage(call).cancel_path(answer_id), "POST"))
+
+
+def _stopped_a_call(delivery: Delivery) -> bool:
+    exchange = delivery.exchange
+    findings = exchange.verdict.findings if exchange.has_hit and "tools" in exchange.stages.enforcing else ()
+    return any(found.stage == "tools" and found.action is Action.BLOCK for found in findings)
 
 
 async def _send_items(
@@ -103,7 +109,7 @@ async def _send_items(
 
     generated = [item for item in storage.items_in(page) if storage.is_generated(item)]
     has_hit, changed = await judged(delivery, generated) is not None, False
-    if "output" not in call.stages.enforcing:
+    if not call.stages.enforcing & {"output", "tools"}:
         return await delivery.hand_over(whole)
     for item in generated:
         released: Json | None = None
