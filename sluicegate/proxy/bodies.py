@@ -60,13 +60,15 @@ async def _receive(call: Call, upload: Lease) -> bytes:
         await upload.take(request.content_length or _PIECE_BYTES, limits.body_timeout)
         if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        most = call.resources.uploads.largest
         body = BytesIO()  # which gives up its bytes with no copy
         async with asyncio.timeout(limits.body_timeout):
             while part := await request.content.readany():
                 body.write(part)
                 _check_size(call, body.tell())
-                if request.content_length is None and upload.amount == _PIECE_BYTES < body.tell():
-                    await upload.take(limits.body_mb * MB, limits.body_timeout)
+                # With no length given, the lease follows the body up to the most that one may be.
+                while request.content_length is None and upload.amount < min(body.tell(), most // 2):
+                    await upload.double()
         upload.keep(body.tell())
         return body.getvalue()
     except TimeoutError:

@@ -8,6 +8,7 @@ from sluicegate.core import Overloaded
 from sluicegate.engine.pool import Caller
 
 MOST_WAITING = 128  # each has a connection's buffers, which the budget does not cover
+_DOUBLING_SECONDS = 2
 _UNWINDING_SECONDS = 0.02  # for a request's record to be made, and its threads to stop
 
 
@@ -15,7 +16,7 @@ class MemoryBudget:
     def __init__(self, size: int) -> None:
         self.largest = size * 2 // 3  # a request that needs more is charged this, and so runs nearly alone
         self._small = size // 64
-        self._reserve = size // 8  # for small requests alone
+        self._reserve = size // 16  # for small requests alone
         self._free = size
         self._garbage, self._most_garbage = 0, size // 8
         self._held: Counter[Caller] = Counter()
@@ -103,6 +104,10 @@ class Lease:
         """What it held is returned first, so that no two requests wait for each other. Raises Overloaded."""
         self.keep(0)
         await self._budget.lend(self, min(amount, self._budget.largest), timeout)
+
+    async def double(self) -> None:
+        """It waits only briefly, since it holds what others may be waiting for. Raises Overloaded."""
+        await self._budget.lend(self, self.amount, _DOUBLING_SECONDS)
 
     def keep(self, amount: int) -> None:
         """Return the rest."""

@@ -84,7 +84,9 @@ async def test_large_requests_wait_while_another_key_is_served(chunked, serve, u
     await until(lambda: {"b", "c"} <= {got.headers["api-key"] for got in upstream.requests})
     assert len(upstream.requests) <= 4
     go_on.set()
-    assert [reply.status for reply in await asyncio.gather(*flood)] == [200] * 10
+    statuses = [reply.status for reply in await asyncio.gather(*flood)]
+    assert statuses[-2:] == [200, 200]
+    assert set(statuses) <= ({200, 503} if chunked else {200})
 
 
 async def test_a_text_that_could_never_fit_is_refused(serve):
