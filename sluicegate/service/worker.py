@@ -26,8 +26,10 @@ from sluicegate.sessions import Sessions
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # A scanning thread must hand the interpreter back to the event loop promptly.
 SWITCH_SECONDS = 0.001
-# A request makes many short-lived objects and next to no cycles.
+# Most of a request's objects are freed without the collector, so it seldom need run.
 COLLECT_AFTER_OBJECTS = 20_000
+# At that rate a full collection would be hours away, and what long streams leave in cycles would pile up.
+FULL_COLLECTION_SECONDS = 30
 
 log = structlog.get_logger()
 
@@ -92,6 +94,7 @@ class Worker:
             sys.setswitchinterval(SWITCH_SECONDS)
             gc.freeze()
             gc.set_threshold(COLLECT_AFTER_OBJECTS)
+            stack.callback(asyncio.create_task(_keep_collecting()).cancel)
             on_ready()
             await stopping.wait()
 
@@ -113,6 +116,12 @@ class Worker:
                 log.info("policy_reloaded", tenants=len(new.tenants))
                 if _read_once(new) != _read_once(self._first):
                     log.warning("restart_needed", settings="server, state or the events database")
+
+
+async def _keep_collecting() -> None:
+    while True:
+        await asyncio.sleep(FULL_COLLECTION_SECONDS)
+        gc.collect()
 
 
 def _newest_usable(engine: Engine, policies: PolicySet, *earlier: PolicySet) -> PolicySet:
