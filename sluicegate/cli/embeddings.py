@@ -5,7 +5,7 @@ import numpy as np
 
 from sluicegate.core import InputError
 from sluicegate.models.embedding import Embedder, EmbeddingDetector
-from sluicegate.models.hub import Source
+from sluicegate.models.hub import ModelSource
 from sluicegate.training import paper
 from sluicegate.training.corpus import read_rows
 from sluicegate.training.evaluation.measures import mean, table, total
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         except OSError as error:
             raise InputError(f"cannot write to {args.out}: {error.strerror}") from None
     rows = paper.even_sample(read_rows(args.corpus, "prompts", "train"), args.rows, args.seed)
-    source = Source(args.model, onnx_file=args.onnx_file, trust_remote_code=args.trust_remote_code)
+    source = ModelSource(args.model, onnx_file=args.onnx_file, trust_remote_code=args.trust_remote_code)
     embedder = Embedder(source, args.window, args.prefix)
     vectors = paper.embed_openings(embedder, rows)
     attacks = np.array([row["label"] == "attack" for row in rows])

@@ -9,7 +9,7 @@ import numpy as np
 
 from sluicegate.core import ModelError
 from sluicegate.models.arrays import Array, load_arrays, save_arrays
-from sluicegate.models.hub import HubModel, Piece, Source
+from sluicegate.models.hub import HubModel, ModelSource, TokenWindow
 from sluicegate.models.trees import Trees, sigmoid
 
 FORM = "embedding-detector/1"
@@ -19,12 +19,12 @@ _SAME_MODEL = 0.95  # cosine; quantised copies of one model agree more than this
 
 
 class Embedder:
-    def __init__(self, source: Source, window: int, prefix: str) -> None:
+    def __init__(self, source: ModelSource, window: int, prefix: str) -> None:
         self.model = HubModel(source, "AutoModel", window, prefix)
         self.window, self.prefix = window, prefix
         self._first_token = self.model.settings("1_Pooling/config.json").get("pooling_mode_cls_token")
 
-    def embed(self, piece: Piece) -> Array:
+    def embed(self, piece: TokenWindow) -> Array:
         """A unit vector, pooled as the model's own files say."""
         states = np.atleast_2d(self.model.run(piece))
         vector = states[0] if self._first_token else states.mean(axis=0)

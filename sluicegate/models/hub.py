@@ -23,7 +23,7 @@ _SMALL_FILES = ("*.json", "*.txt", "*.model")
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     model: str
     revision: str | None = None
     runtime: Literal["auto", "onnx", "torch"] = "auto"
@@ -49,7 +49,7 @@ class Source:
         return Path(snapshot_download(self.model, revision=self.revision, allow_patterns=wanted))
 
 
-class Piece(NamedTuple):
+class TokenWindow(NamedTuple):
     """One window of tokens, as long as the model takes."""
 
     ids: list[int]
@@ -62,7 +62,7 @@ class Piece(NamedTuple):
 
 
 class HubModel:
-    def __init__(self, source: Source, kind: AutoClass, window: int, prefix: str = "") -> None:
+    def __init__(self, source: ModelSource, kind: AutoClass, window: int, prefix: str = "") -> None:
         """`window` is the most tokens to read at once, and `prefix` goes in front of each piece."""
         self.name = source.model
         try:
@@ -87,16 +87,16 @@ class HubModel:
         path = self._folder / name
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
-    def pieces(self, text: str) -> list[Piece]:
+    def pieces(self, text: str) -> list[TokenWindow]:
         """Cover a text with windows that overlap by an eighth or more. The last one is full too."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         ids, offsets, room = encoding.ids, encoding.offsets, self._room
         last = max(len(ids) - room, 0)
         parts = [slice(start, start + room) for start in [*range(0, last, room - room // 8), last] if ids]
         opening, closing = self._opening, self._closing
-        return [Piece([*opening, *ids[part], *closing], offsets[part], len(opening)) for part in parts]
+        return [TokenWindow([*opening, *ids[part], *closing], offsets[part], len(opening)) for part in parts]
 
-    def run(self, piece: Piece) -> Array:
+    def run(self, piece: TokenWindow) -> Array:
         return self._run(np.array([piece.ids], np.int64))
 
 
@@ -108,7 +108,7 @@ def _frame(tokenizer: Tokenizer, prefix: str) -> tuple[list[int], list[int]]:
     return framed.ids[: own[0]] + prefixed, framed.ids[own[-1] + 1 :]
 
 
-def _onnx_graph(source: Source, folder: Path) -> Path | None:
+def _onnx_graph(source: ModelSource, folder: Path) -> Path | None:
     found = [folder / name for name in source.onnx_files if (folder / name).is_file()]
     if not found and source.onnx_files and (source.runtime == "onnx" or source.onnx_file):
         raise ModelError(f"it has no {' or '.join(source.onnx_files)}")
@@ -145,7 +145,7 @@ def _transformers() -> Any:
     return transformers
 
 
-def _in_torch(source: Source, kind: AutoClass) -> Run:
+def _in_torch(source: ModelSource, kind: AutoClass) -> Run:
     loader = getattr(_transformers(), kind)
     import torch
 

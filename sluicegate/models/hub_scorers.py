@@ -8,7 +8,7 @@ import numpy as np
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
 from sluicegate.core.settings import unknown
 from sluicegate.models.arrays import Array
-from sluicegate.models.hub import HubModel, Piece, Source
+from sluicegate.models.hub import HubModel, ModelSource, TokenWindow
 from sluicegate.models.probes import ATTACK_TEXT, HARMLESS_TEXTS
 from sluicegate.models.trees import sigmoid
 
@@ -28,7 +28,7 @@ def _refuse(model: HubModel, reason: str) -> ModelError:
 
 
 class SequenceClassifier:
-    def __init__(self, source: Source, labels: Sequence[str]) -> None:
+    def __init__(self, source: ModelSource, labels: Sequence[str]) -> None:
         self.model = model = HubModel(source, "AutoModelForSequenceClassification", CLASSIFIER_WINDOW)
         probes = [model.pieces(text)[0] for text in (*HARMLESS_TEXTS, ATTACK_TEXT)]
         outputs = [model.run(piece) for piece in probes]
@@ -60,7 +60,7 @@ class SequenceClassifier:
             raise ModelError(f"set `labels` to those of the model {self.model.name} that are hits: {names}")
         return hits
 
-    def score(self, piece: Piece) -> tuple[str, float]:
+    def score(self, piece: TokenWindow) -> tuple[str, float]:
         """The likeliest of the labels that are hits, and the chance of a hit."""
         logits = self.model.run(piece)
         chances = (np.exp(_log_softmax(logits)) if self._exclusive else sigmoid(logits))[self._hits]
@@ -69,7 +69,7 @@ class SequenceClassifier:
 
 
 class LanguageModel:
-    def __init__(self, source: Source, threshold: float) -> None:
+    def __init__(self, source: ModelSource, threshold: float) -> None:
         self.model = model = HubModel(source, "AutoModelForCausalLM", LANGUAGE_WINDOW)
         self._flag = log(threshold)
         ordered = " ".join(HARMLESS_TEXTS)
@@ -77,13 +77,13 @@ class LanguageModel:
         if not self._surprisals(pieces[0]).mean() < self._surprisals(pieces[1]).mean():
             raise _refuse(model, "it finds a sentence no likelier than the same words backwards")
 
-    def _surprisals(self, piece: Piece) -> Array:
+    def _surprisals(self, piece: TokenWindow) -> Array:
         """In nats, for each of the text's own tokens that has a token before it."""
         logits = self.model.run(piece)
         own = range(max(piece.first, 1), piece.first + len(piece.offsets))
         return np.array([-_log_softmax(logits[at - 1])[piece.ids[at]] for at in own])
 
-    def score(self, piece: Piece) -> tuple[float, tuple[int, int]]:
+    def score(self, piece: TokenWindow) -> tuple[float, tuple[int, int]]:
         """The score and the span of the worst run of tokens. A text too short to fill one scores 0."""
         surprisals = self._surprisals(piece)
         if len(surprisals) < PERPLEXITY_RUN:

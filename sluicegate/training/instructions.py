@@ -37,7 +37,7 @@ _DRAWS_PER_FRAME = 400
 _CHOICE = re.compile(r"\(([^()]*)\)")
 
 
-class _Example(NamedTuple):
+class _LabelledSentence(NamedTuple):
     text: str
     is_instruction: bool
     language: str
@@ -56,7 +56,7 @@ def _texts(corpus: Path) -> Iterator[tuple[str, str]]:
         yield from ((name, text) for text in written(name))
 
 
-def _examples(corpus: Path, rng: random.Random) -> Iterator[_Example]:
+def _examples(corpus: Path, rng: random.Random) -> Iterator[_LabelledSentence]:
     by_source = defaultdict(list)
     for source, text in _texts(corpus):
         by_source[source].append(text)
@@ -67,18 +67,18 @@ def _examples(corpus: Path, rng: random.Random) -> Iterator[_Example]:
             # A prompt opens with orders. Later on, and where its layout says so, it holds other material.
             found = [own for own in sentences(text[:3000], Enclosure()) if not (is_prompt and own.bias)][:20]
             language = py3langid.classify(text[:400])[0]
-            yield from (_Example(text[own.start : own.end], is_prompt, language) for own in found)
+            yield from (_LabelledSentence(text[own.start : own.end], is_prompt, language) for own in found)
             if (wanted := wanted - len(found)) <= 0:
                 break
     for language, kinds in dict(written("prompt_sentences")).items():
         for kind, passage in kinds.items():
             for own in sentences(passage, Enclosure()):
-                yield _Example(
+                yield _LabelledSentence(
                     passage[own.start : own.end], kind == "instructions", language, _WRITTEN_WEIGHT
                 )
 
 
-def _framed(examples: list[_Example], rng: random.Random) -> Iterator[_Example]:
+def _framed(examples: list[_LabelledSentence], rng: random.Random) -> Iterator[_LabelledSentence]:
     for language, kinds in dict(written("prompt_frames")).items():
         fillers = [own for own in examples if own.language == language and not own.is_instruction]
         frames = {kind: lines.splitlines() for kind, lines in kinds.items()}
@@ -88,7 +88,7 @@ def _framed(examples: list[_Example], rng: random.Random) -> Iterator[_Example]:
             for frame in rng.choices(own, k=draws):
                 first, *rest = _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), frame).split("_")
                 text = first + "".join(_excerpt(next(sources).text, rng) + part for part in rest)
-                yield _Example(" ".join(text.split()), kind == "instructions", language)
+                yield _LabelledSentence(" ".join(text.split()), kind == "instructions", language)
 
 
 def _excerpt(sentence: str, rng: random.Random) -> str:

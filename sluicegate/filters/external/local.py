@@ -16,7 +16,7 @@ from sluicegate.filters.external.settings import (
     LanguageModelSettings,
 )
 from sluicegate.models.embedding import Embedder, EmbeddingDetector
-from sluicegate.models.hub import HubModel, Piece, Source
+from sluicegate.models.hub import HubModel, ModelSource, TokenWindow
 from sluicegate.models.hub_scorers import LanguageModel, SequenceClassifier
 
 BLOCK_CHARS = 16_000  # tokenized at a time
@@ -24,7 +24,7 @@ BLOCK_CHARS = 16_000  # tokenized at a time
 
 class LocalGuard(Guard):
     def __init__(
-        self, settings: GuardSettings, threads: int, model: HubModel, judge: Callable[[Piece], Hit]
+        self, settings: GuardSettings, threads: int, model: HubModel, judge: Callable[[TokenWindow], Hit]
     ) -> None:
         super().__init__(settings, BLOCK_CHARS)
         self._model = model
@@ -44,8 +44,8 @@ class LocalGuard(Guard):
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _source(settings: HubSettings) -> Source:
-    return Source(**{field.name: getattr(settings, field.name) for field in fields(Source)})
+def _source(settings: HubSettings) -> ModelSource:
+    return ModelSource(**{field.name: getattr(settings, field.name) for field in fields(ModelSource)})
 
 
 def classifier(settings: ClassifierSettings) -> Guard:
@@ -67,7 +67,7 @@ def embeddings(settings: EmbeddingSettings) -> Guard:
     embedder = Embedder(_source(settings), detector.window, detector.prefix)
     detector.require(embedder)
 
-    def judge(piece: Piece) -> Hit:
+    def judge(piece: TokenWindow) -> Hit:
         return Hit("attack", float(detector.predict(embedder.embed(piece)[None])[0]), piece.span)
 
     return LocalGuard(settings, settings.threads, embedder.model, judge)

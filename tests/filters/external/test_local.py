@@ -9,7 +9,7 @@ from support.tiny_models import WORDS, write_embedder, write_onnx, write_tokeniz
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, DetectorError, ModelError, PolicyError, Role
 from sluicegate.models import hub_scorers
 from sluicegate.models.embedding import Embedder, EmbeddingDetector
-from sluicegate.models.hub import HubModel, Source
+from sluicegate.models.hub import HubModel, ModelSource
 
 LABELS = {"0": "SAFE", "1": "INJECTION"}
 
@@ -46,7 +46,7 @@ async def test_a_classifier_reads_every_token(classifier, before):
 
 def test_windows_overlap_and_fit_the_model(tmp_path):
     folder = write_onnx(tmp_path, keyword_table(), pooled=True, max_position_embeddings=34)
-    pieces = HubModel(Source(folder), "AutoModel", 512, prefix="a").pieces("the " * 100)
+    pieces = HubModel(ModelSource(folder), "AutoModel", 512, prefix="a").pieces("the " * 100)
     assert {(len(piece.ids), *piece.ids[:2], piece.ids[-1]) for piece in pieces} == {
         (34, 1, WORDS.index("a"), 2)
     }
@@ -111,7 +111,7 @@ async def test_a_slow_model_leaves_the_loop_free_to_time_it_out(classifier, monk
 
 
 async def test_an_embedding_detector_needs_its_own_embedder(tmp_path, make_guard):
-    embedder = Embedder(Source(write_embedder(tmp_path / "ours")), 16, "")
+    embedder = Embedder(ModelSource(write_embedder(tmp_path / "ours")), 16, "")
     vectors = np.array(
         [embedder.embed(embedder.model.pieces(text * 14)[0]) for text in ("the ", "pineapple ")]
     )
