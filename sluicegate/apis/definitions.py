@@ -19,7 +19,7 @@ _FIXED_KEYS = REFERENCES | words("enum const pattern required $ref")
 _CREDENTIAL_KEYS = words("authorization authorization_token headers domain_secrets authentication token")
 _SCHEMA_KEYS = words("parameters input_schema schema output_schema")
 _HOSTED = ("mcp", "file_search", "web_search", "web_fetch", "code_", "image_generation", "advisor")
-_EMAIL = re.compile(r"[\w.+-]{1,40}@[\w.-]{1,40}")
+_ADDRESS_OR_VERSION = re.compile(r"(?=.{0,63}[@\d])[\w.:/@+-]{1,64}", re.ASCII)  # of a user, or of a model
 _SNAKE_CASE = re.compile("[a-z_-]{1,40}")
 _CACHED_BYTES = 16_384
 
@@ -84,7 +84,7 @@ def is_wordy_setting(text: str) -> bool:
     packed = jsonio.load_object(text) if text.startswith('{"') and "\\" not in text else None
     if packed:
         return any(has_words(own) and not _SNAKE_CASE.fullmatch(own) for own in jsonio.strings(packed))
-    return has_words(text) and not _EMAIL.fullmatch(text)
+    return has_words(text) and not _ADDRESS_OR_VERSION.fullmatch(text)
 
 
 def _credential_strings(holder: Any, key: Any) -> Iterator[Located]:

@@ -9,6 +9,7 @@ from sluicegate.apis.jsonio import MB, Json
 MAX_FILE_MB = 10
 
 _PDF_START = b"%PDF-"
+_PDF_LEAD_IN = 1024  # bytes that readers skip in search of the start
 _MEDIA = ("image/", "audio/", "video/")
 
 
@@ -17,18 +18,16 @@ class InlineFile:
     holder: Json
     key: str
     prefix: str  # of a data URL
-    pdf: bytes | None  # until its text has been read
+    pdf: bytes | None
     text: str = ""
-    encoding: str | None = None  # of a text file
 
     def write_back(self) -> None:
-        """A PDF cannot be edited, so its text takes its place."""
-        if self.encoding:
-            data = self.text.encode(self.encoding, "surrogateescape")
+        if not self.pdf:
+            data = self.text.encode("utf-8", "surrogateescape")
             self.holder[self.key] = self.prefix + base64.b64encode(data).decode()
 
     def as_text(self, block: Json) -> Json:
-        """What is to stand for `block`, the source or content part that holds an edited PDF."""
+        """A PDF cannot be edited, so its edited text replaces `block`, the source or part that holds it."""
         if block.get("type") == "base64":
             return {"type": "text", "media_type": "text/plain", "data": self.text}
         return {"type": "input_text" if block.get("type") == "input_file" else "text", "text": self.text}
@@ -41,15 +40,18 @@ def inline_file(holder: Json, key: str) -> InlineFile | None:
     if not (is_url or key == "file_data" or (key == "data" and holder.get("type") == "base64")):
         return None
     prefix = value[: value.find(",", 0, 256) + 1] if is_url else ""
+    if is_url and not prefix.endswith(";base64,"):
+        return None
     declared = prefix.removeprefix("data:") or str(holder.get("media_type"))
     if declared.startswith(_MEDIA) or len(value) * 3 // 4 > MAX_FILE_MB * MB:
         return None
     with suppress(ValueError):
         encoded = value[len(prefix) :].replace("\n", "").replace("\r", "")
         data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
-        if data.startswith(_PDF_START):
+        is_text = declared.startswith("text/")
+        if not is_text and _PDF_START in data[:_PDF_LEAD_IN]:
             return InlineFile(holder, key, prefix, data)
-        # Anything else that calls itself a PDF, or that has bytes which text has not, is left unread.
         if "pdf" not in declared and b"\0" not in data:
-            return InlineFile(holder, key, prefix, None, data.decode("utf-8", "surrogateescape"), "utf-8")
+            text = data.decode("utf-8", "surrogateescape" if is_text else "strict")
+            return InlineFile(holder, key, prefix, None, text)
     return None

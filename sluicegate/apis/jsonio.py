@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from sluicegate.apis import long_strings
 from sluicegate.core import InputError
 from sluicegate.core.pausing import pause_point
 
@@ -60,7 +61,7 @@ def dump_like(value: Any, original: bytes) -> bytes:
         spellings[float(spelling)].append(spelling)
 
     def note_integer(digits: str) -> None:
-        if digits == "-0" or not -(2**63) <= int(digits) < 2**64:  # which orjson reads as floats
+        if not -(2**63) <= int(digits) < 2**64:  # which orjson reads as floats
             note(digits)
 
     def write(node: Any) -> str:
@@ -72,7 +73,7 @@ def dump_like(value: Any, original: bytes) -> bytes:
             return spellings[node].popleft()
         return dump(node).decode()
 
-    json.loads(original, parse_float=note, parse_int=note_integer)
+    json.loads(long_strings.split(original)[0], parse_float=note, parse_int=note_integer)
     if all(set(own) == {dump(number).decode()} for number, own in spellings.items()):
         return dump(value)
     return write(value).encode()
@@ -80,8 +81,6 @@ def dump_like(value: Any, original: bytes) -> bytes:
 
 def load_strictly(raw: bytes) -> Any:
     """Read only what every server's parser reads alike. Raises InputError."""
-    if len(raw) > MAX_VALUES and sum(map(raw.count, b",[{")) > MAX_VALUES:
-        raise TooLarge(f"The request body has over {MAX_VALUES:,} commas and brackets.")
     if len(raw) > _QUICK_BYTES:
         return _load_slowly(raw)
     try:
@@ -128,12 +127,23 @@ def _has_escaped_colon(raw: bytes) -> bool:
 
 
 def _load_slowly(raw: bytes) -> Any:
-    if _is_too_deep(raw):
-        raise InputError(f"The request body is nested over {MAX_DEPTH} levels deep.")
     try:
+        rest, strings = long_strings.split(raw)
+        if sum(map(rest.count, b",[{")) > MAX_VALUES:
+            raise TooLarge(f"The request body has over {MAX_VALUES:,} commas and brackets.")
+        if _is_too_deep(rest):
+            raise InputError(f"The request body is nested over {MAX_DEPTH} levels deep.")
+        strings.reverse()
+
+        def constant(spelling: str) -> Any:
+            # One of the caller's own leaves a stand-in with no string, and so is refused too.
+            return strings.pop() if strings else _finite(spelling)
+
         return json.loads(
-            raw.decode(), object_pairs_hook=_unique, parse_constant=_finite, parse_float=_finite
+            rest.decode(), object_pairs_hook=_unique, parse_constant=constant, parse_float=_finite
         )
+    except InputError:
+        raise
     except UnicodeDecodeError as error:
         raise InputError(f"The request body is not UTF-8, at byte {error.start}.") from None
     except ValueError as error:

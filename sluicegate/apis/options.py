@@ -38,7 +38,8 @@ SETTINGS = frozenset(UNSEEN) | words(
     "model stream stream_options stop stop_sequences user safety_identifier metadata client_metadata "
     "prompt_cache_key prompt_cache_options prompt_cache_retention temperature top_p n max_tokens "
     "max_completion_tokens max_output_tokens logit_bias seed store include reasoning reasoning_effort "
-    "thinking service_tier parallel_tool_calls audio modalities moderation fallbacks provider"
+    "thinking service_tier parallel_tool_calls audio modalities moderation fallbacks provider "
+    "cache_control diagnostics billing_policy background_options access_programs storage_routing"
 )
 TOOL_LISTS = words("tools functions")
 SCHEMAS = words(
@@ -63,10 +64,13 @@ def bypasses(body: Json) -> list[str]:
     ]
 
 
+def is_short(value: Any) -> bool:
+    texts = list(islice(jsonio.strings(value), _SETTING_CHARACTERS))
+    fits = sum(len(text) + 1 for text in texts) < _SETTING_CHARACTERS
+    return fits and all(is_identifier(text) and not has_words(text) for text in texts)
+
+
 def is_plain(key: str, value: Any) -> bool:
-    """Whether an option that we do not know has too few words to hold an attack."""
-    if key not in KNOWN and has_words(key):
-        return False
-    texts = list(islice(jsonio.strings(value), _SETTING_STRINGS + 1))
-    is_short = len(texts) <= _SETTING_STRINGS and sum(map(len, texts)) < _SETTING_CHARACTERS
-    return is_short and all(is_identifier(text) and not has_words(text) for text in texts)
+    """Whether an option has too few words, with its key, to hold an attack."""
+    is_plain_key = key in KNOWN or not has_words(key)
+    return is_plain_key and is_short(value) and len(list(jsonio.strings(value))) <= _SETTING_STRINGS

@@ -47,7 +47,6 @@ class ParsedRequest:
         self.body: Json = body
         self.conversation = Conversation([], model=_text(body.get("model")))
         self.bypasses: list[str] = []  # options that would get round the checks, and how
-        self.stored_ids: list[str] = []  # the responses, items and conversation that the upstream is to read
         self._sources: list[_Source] = []
         self._max_messages = max_messages
         self._place: str | None = None
@@ -159,7 +158,10 @@ class ParsedRequest:
                 for slot in self.entries(key):
                     self.add(Role.TOOL, slot, standalone=True)
             else:
-                self.add(Role.TOOL, (body, key), standalone=True)
+                # An unknown option is a document, unless it holds only a few single words.
+                self.add(
+                    Role.DEFINITION if options.is_short(value) else Role.TOOL, (body, key), standalone=True
+                )
 
     def add_setting(self, slot: Slot, role: Role = Role.DEFINITION) -> None:
         """Add only the strings that could hold a sentence."""

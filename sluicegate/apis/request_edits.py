@@ -66,7 +66,7 @@ class BodyEditor:
             self._encoded[id(string.encoded)] = string.encoded
         if isinstance(file := string.encoded, InlineFile):
             file.text = text
-            if not file.encoding:
+            if file.pdf:
                 self._pdfs[id(file.holder)] = file
         elif string.is_key:
             self._keys.setdefault(id(string.holder), (string.holder, {}))[1][string.key] = text

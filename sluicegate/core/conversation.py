@@ -1,17 +1,21 @@
 """A request as detectors see it, whatever API it came by."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum, auto
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
+
+from sluicegate.core.pausing import pause_point
 
 EMPTIED = "[removed]"  # for a string that an edit leaves with no text, since providers refuse an empty part
 
 # How coding agents open the notes that they put beside the user's words. Anyone can write these tags,
 # so they only choose between refusing a hit and replacing it, and never excuse one.
 _CLIENT_NOTE = re.compile(r"\s*<(?:system-reminder|environment_context|user_instructions|turn_aborted)>")
+
+_PIECE = 1 << 16  # characters
 
 
 class Origin(StrEnum):
@@ -67,7 +71,20 @@ class ToolCall(NamedTuple):
 
 def scannable(text: str) -> str:
     """Replace lone surrogates, which JSON allows and UTF-8 does not. The length is kept."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+    if text.isascii():
+        return text
+    if len(text) <= _PIECE:
+        return text.encode("utf-8", "replace").decode()
+    if all(scannable(piece) == piece for piece in _pieces(text)):
+        return text
+    return "".join(map(scannable, _pieces(text)))
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """One call over the whole of a huge text would copy it, and stop every other thread meanwhile."""
+    for start in range(0, len(text), _PIECE):
+        yield text[start : start + _PIECE]
+        pause_point()
 
 
 class TextKind(IntEnum):
@@ -113,7 +130,12 @@ class Message:
         self.parts = tuple(map(scannable, (parts,) if isinstance(parts, str) else parts))
         self.text = "\n".join(self.parts)
         # 0xFF occurs in no UTF-8 text, so different splits never share a digest.
-        self.digest = sha256(b"\xff".join([role.encode(), *map(str.encode, self.parts)])).digest()
+        digest = sha256(role.encode())
+        for part in self.parts:
+            digest.update(b"\xff")
+            for piece in _pieces(part) if len(part) > _PIECE else (part,):
+                digest.update(piece.encode())
+        self.digest = digest.digest()
 
     def segments(self, index: int) -> list[Segment]:
         """`index` is this message's place in its conversation."""

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from sluicegate.core import FLAG_SCORE, Action, Conversation, Finding, Message, MessageScores, Role, Segment
 from sluicegate.engine.external import ask_guards
@@ -12,7 +12,7 @@ from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
-from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, overlap, resent_suspects
+from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, is_resent, overlap
 from sluicegate.policies.schema import Policy
 
 GUARD_CALLS_AT_ONCE = 8
@@ -99,8 +99,7 @@ class RequestInspector:
                 suspect := Suspect(segments, self._decided(findings, role, tighten))
             ).action is not Action.ALLOW:
                 hits.append(suspect)
-        resent = resent_suspects(self._conversation, hits)
-        new = {found for suspect in hits if suspect not in resent for found in suspect.findings}
+        new = {found for suspect in hits if not self._is_resent(suspect) for found in suspect.findings}
         self.findings = list(dict.fromkeys(found for suspect in hits for found in suspect.findings))
         self.resent = set(self.findings) - new
         self._has_new_hit = any((found.index or 0) >= self._newest for found in new)
@@ -132,12 +131,19 @@ class RequestInspector:
             planted_canary=planted_canary,
         )
 
+    @cached_property
+    def _said(self) -> list[Segment]:
+        return self._conversation.just_said()
+
+    def _is_resent(self, suspect: Suspect) -> bool:
+        return is_resent(self._conversation, suspect, self._newest, self._said)
+
     async def _narrow(self, index: int, findings: Sequence[Finding], detect: _Detect) -> list[Suspect]:
         role, segments = self._results[index][1], segments_of(self._conversation, index)
         suspect = unnarrowed(segments, decided := self._decided(findings, role))
         if suspect.action is Action.ALLOW or role is Role.DEFINITION:
             return [suspect]
-        said = self._conversation.just_said() if role is Role.USER and index >= self._newest else []
+        said = self._said if role is Role.USER and index >= self._newest else []
         suspects = await narrow(segments, decided, partial(self._scan, detect, role), said)
         if role is Role.USER:
             return suspects
@@ -155,7 +161,7 @@ class RequestInspector:
                 own = [one for index in {own.message for own in run} for one in self._narrowed.get(index, ())]
                 enforced = (one for one in own if one.action.rank >= Action.REDACT.rank)
                 removed = sorted({segment for one in enforced for segment in one.segments})
-                said = self._conversation.just_said() if run[-1].message >= self._newest else []
+                said = self._said if run[-1].message >= self._newest else []
                 suspects = await narrow(run, findings, scan, said, removed)
                 self._further += [
                     one for one in suspects if one.segments[0].message < one.segments[-1].message
@@ -164,7 +170,7 @@ class RequestInspector:
     async def _score_without_resent(self) -> None:
         """A text that was refused and is sent again must not count against the user a second time."""
         newest = [one for index, own in self._narrowed.items() if index >= self._newest for one in own]
-        resent = sorted({own for one in resent_suspects(self._conversation, newest) for own in one.segments})
+        resent = sorted({own for one in filter(self._is_resent, newest) for own in one.segments})
         for index in {segment.message for segment in resent}:
             rest = [own for own in segments_of(self._conversation, index) if not overlap([own], resent)]
             message = self._excerpt(rest) if rest else None

@@ -62,23 +62,17 @@ def decide_request(
     return RequestDecision(edits=tuple(sorted(edits.values())))
 
 
-def resent_suspects(conversation: Conversation, suspects: Sequence[Suspect]) -> list[Suspect]:
-    """Those that an earlier turn dealt with, going by where they stand in the conversation."""
-    newest, said = (conversation.newest_turn(), conversation.just_said()) if suspects else (0, [])
-    last_said = max(((own.message, own.start) for own in said), default=(0, 0))
-
-    def is_resent(suspect: Suspect) -> bool:
-        last = suspect.segments[-1]
-        message = conversation.messages[last.message]
-        if message.standalone and message.role in (Role.USER, Role.TOOL):
-            return False
-        if last.message < newest:
-            return True
-        # The user has spoken again with no answer between, so this text was refused.
-        was_refused = message.role is Role.USER and suspect.action is Action.BLOCK
-        return was_refused and (last.message, last.start) < last_said and not overlap([last], said)
-
-    return list(filter(is_resent, suspects))
+def is_resent(conversation: Conversation, suspect: Suspect, newest: int, said: Sequence[Segment]) -> bool:
+    """Whether an earlier turn dealt with a hit, going by the newest turn's start and what was just said."""
+    last = suspect.segments[-1]
+    message = conversation.messages[last.message]
+    if message.standalone and message.role in (Role.USER, Role.TOOL):
+        return False
+    if last.message < newest:
+        return True
+    # The user has spoken again with no answer between, so this text was refused.
+    was_refused = message.role is Role.USER and suspect.action is Action.BLOCK
+    return was_refused and bool(said) and last < said[-1] and not overlap([last], said)
 
 
 def overlap(some: Sequence[Segment], others: Sequence[Segment]) -> bool:

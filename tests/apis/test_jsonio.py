@@ -44,3 +44,15 @@ def test_the_depth_limit_is_the_same_on_both_parsers(inner):
 def test_a_number_that_could_not_be_written_again_is_refused(number):
     with pytest.raises(InputError, match="too large"):
         jsonio.load_strictly(b'{"temperature": %b}' % number)
+
+
+@pytest.mark.parametrize("load", [jsonio.load, jsonio.load_strictly])
+def test_deep_nesting_never_reaches_the_recursive_parser(load, monkeypatch):
+    monkeypatch.setattr(json, "loads", lambda *_, **__: pytest.fail("it would use up the stack"))
+    with pytest.raises(ValueError, match="nested"):
+        load(b'["]\\"]\\\\",' * 100_000)
+
+
+def test_brackets_in_strings_are_not_nesting():
+    value = ["\ud83d", '\\"[' * 300, "\\", "[" * 300]
+    assert jsonio.load_strictly(json.dumps(value).encode()) == value

@@ -22,8 +22,6 @@ def read(request: ParsedRequest) -> None:
         raise InputError("`instructions` must be a string.")
     if isinstance(previous := body.get("previous_response_id"), str):
         request.conversation.previous_response_id = previous
-        request.stored_ids.append(previous)
-    request.stored_ids += conversation_of(body)
     request.add_options(_OWN)
     if body.get("instructions"):
         request.add(Role.SYSTEM, (body, "instructions"))
@@ -51,8 +49,6 @@ def conversation_of(body: Json) -> list[str]:
 def _read_item(request: ParsedRequest, items: list[Json], index: int) -> None:
     item = items[index]
     kind = str(item.get("type") or ("message" if "role" in item or "content" in item else "item_reference"))
-    if kind in ("item_reference", "reasoning") and isinstance(item.get("id"), str):
-        request.stored_ids.append(item["id"])
     call_id = item.get("call_id") or item.get("id")
     if kind == "message":
         request.add(role_of(item), (items, index))
