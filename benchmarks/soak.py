@@ -6,6 +6,7 @@ import random
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from statistics import median
@@ -47,10 +48,11 @@ FAULTS = {
 
 
 async def broken_upstream(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    asked = await reader.readuntil(b"true}")
-    fault = next(code for code in FAULTS if code.encode() in asked)
-    writer.write(FAULTS[fault])
-    await (reader.read() if fault == "upstream_timeout" else asyncio.sleep(0.1))
+    with suppress(asyncio.IncompleteReadError):  # the proxy connected and asked nothing
+        asked = await reader.readuntil(b"true}")
+        fault = next(code for code in FAULTS if code.encode() in asked)
+        writer.write(FAULTS[fault])
+        await (reader.read() if fault == "upstream_timeout" else asyncio.sleep(0.1))
     writer.close()
 
 
@@ -206,7 +208,7 @@ class Sample(NamedTuple):
     def of(cls, process: psutil.Process) -> "Sample":
         memory = process.memory_info()
         sockets = len(process.net_connections("tcp"))
-        private = round((memory.rss - memory.shared) / 1e6, 1)
+        private = round((memory.rss - getattr(memory, "shared", 0)) / 1e6, 1)
         return cls(private, sockets, process.num_fds() - sockets, process.num_threads())
 
 

@@ -94,6 +94,14 @@ async def test_a_cluster_is_found_and_used(connect, tmp_path_factory):
         assert fired(await exchange(there, POLICY, "hello")) == {"strikes": "block"}
         assert all(node.client.dbsize() for node in nodes)
 
+        here.claim("resp_1", "ann")
+        await here.share_claims()
+        assert await there.owner_of("resp_1") == "ann"
+        assert any(node.client.keys("*:conversation:*") for node in nodes)
+        await there.erase("default", "alice")
+        assert not any(node.client.keys("*:conversation:*") for node in nodes)
+        assert not fired(await exchange(here, POLICY, "hello"))
+
 
 def test_a_bad_url_is_named():
     with pytest.raises(InputError, match="redis_url"):

@@ -27,6 +27,7 @@ EVENT_QUEUE_BYTES = 24 << 20
 TEXT_QUEUE_BYTES = 48 << 20
 # Events wait out a failure this long, which covers a database's restart. Then only the journal's stay.
 PATIENCE_SECONDS = 10.0
+MASKING_AT_CLOSE_SECONDS = 15  # text is not in the journal, so a store that works is given longer
 
 # The review queue's order, highest first.
 SILENT_SUCCESS, BLOCK, FLAG = 3, 2, 1
@@ -88,8 +89,13 @@ class Writer:
         self._texts.flush(timeout)
 
     def close(self, timeout: float) -> None:
-        self._events.close(timeout)
-        self._texts.close(timeout)
+        events_written = self._events.close(timeout)
+        if events_written and self._failing_since is None:
+            timeout = max(timeout, MASKING_AT_CLOSE_SECONDS)
+        if not self._texts.close(timeout) or not events_written:
+            structlog.get_logger().error(
+                "event_store_failed", problem="records were still waiting at shutdown"
+            )
 
     def _queue(self, waiting: _Waiting) -> bool:
         size, tenant = len(waiting.event.row[-1]) + 600, waiting.event.origin[1]
