@@ -48,7 +48,7 @@ FAULTS = {
 
 
 async def broken_upstream(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(asyncio.IncompleteReadError):  # the proxy connected and asked nothing
+    with suppress(asyncio.IncompleteReadError, ConnectionError):  # the proxy may hang up at any point
         asked = await reader.readuntil(b"true}")
         fault = next(code for code in FAULTS if code.encode() in asked)
         writer.write(FAULTS[fault])

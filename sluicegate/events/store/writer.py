@@ -44,13 +44,13 @@ _ADD_UP = "ON CONFLICT (span, start, tenant) DO UPDATE SET " + ", ".join(
 # The caller writes the model's name, so one that is not a name is not kept.
 _MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 
-Origin = tuple[str, str, str, float]  # a request's id, tenant, identity and time of arrival
+Arrival = tuple[str, str, str, float]  # a request's id, tenant, identity and time of arrival
 
 
 class EventRow(NamedTuple):
     """Plain data, as the journal keeps it too."""
 
-    origin: Origin
+    arrival: Arrival
     row: Sequence[Any]
     tally: Sequence[Any]  # minute, tenant, outcome, unscanned
 
@@ -78,7 +78,7 @@ class Writer:
         accepted = self._queue(_Waiting(entry, self._journal.add(STORE, event, entry), maybe_stored=False))
         if accepted and event.transcript is not None and event.transcript.keep_days > 0:
             text = excerpt(event.transcript, event.verdict.findings, event.time)
-            if not self._texts.put((entry.origin, text), text.size(), event.tenant):
+            if not self._texts.put((entry.arrival, text), text.size(), event.tenant):
                 metrics.dropped("transcript")
 
     def add_again(self, entry: EventRow, receipt: Receipt) -> None:
@@ -98,7 +98,7 @@ class Writer:
             )
 
     def _queue(self, waiting: _Waiting) -> bool:
-        size, tenant = len(waiting.event.row[-1]) + 600, waiting.event.origin[1]
+        size, tenant = len(waiting.event.row[-1]) + 600, waiting.event.arrival[1]
         if self._events.put(waiting, size, tenant) or waiting.receipt.retry_later():
             return True
         metrics.dropped("event")
@@ -106,14 +106,14 @@ class Writer:
 
     def _write_events(self, batch: list[_Waiting]) -> None:
         def write(connection: Connection) -> None:
-            is_erased = _erased_check(connection, [waiting.event.origin for waiting in batch])
+            is_erased = _erased_check(connection, [waiting.event.arrival for waiting in batch])
             find = "SELECT 1 FROM events WHERE request_id = ?"
             new = [
                 event
                 for event, _, maybe_stored in batch
-                if not (maybe_stored and connection.execute(find, event.origin[0]).fetchall())
+                if not (maybe_stored and connection.execute(find, event.arrival[0]).fetchall())
             ]
-            connection.insert(_EVENTS, [event.row for event in new if not is_erased(event.origin)])
+            connection.insert(_EVENTS, [event.row for event in new if not is_erased(event.arrival)])
             connection.insert(_TRAFFIC, _traffic(new), _ADD_UP)  # these counts name nobody
 
         if self._commit(write):
@@ -122,23 +122,23 @@ class Writer:
         else:
             metrics.dropped("event", sum(not waiting.receipt.retry_later() for waiting in batch))
 
-    def _write_texts(self, texts: list[tuple[Origin, Unmasked]]) -> None:
+    def _write_texts(self, texts: list[tuple[Arrival, Unmasked]]) -> None:
         """Commits as it goes, since masking a whole batch may take many seconds."""
         masked, due = [], time.monotonic() + BATCH_SECONDS
-        for origin, text in texts:
+        for arrival, text in texts:
             try:
-                masked.append((origin, text.expires, text.body()))
+                masked.append((arrival, text.expires, text.body()))
             except Exception:
-                structlog.get_logger().exception("masking_failed", request_id=origin[0])
+                structlog.get_logger().exception("masking_failed", request_id=arrival[0])
                 metrics.dropped("transcript")
             if time.monotonic() >= due:
                 self._commit_texts(masked)
                 masked, due = [], time.monotonic() + BATCH_SECONDS
         self._commit_texts(masked)
 
-    def _commit_texts(self, texts: list[tuple[Origin, float, bytes]]) -> None:
+    def _commit_texts(self, texts: list[tuple[Arrival, float, bytes]]) -> None:
         def write(connection: Connection) -> None:
-            is_erased = _erased_check(connection, [origin for origin, _, _ in texts])
+            is_erased = _erased_check(connection, [arrival for arrival, _, _ in texts])
             rows = [(*at[:3], expires, len(body), body) for at, expires, body in texts if not is_erased(at)]
             connection.insert(_TRANSCRIPTS, rows, "ON CONFLICT DO NOTHING")
 
@@ -169,11 +169,11 @@ def erasures(connection: Connection, since: float) -> dict[str, float]:
     return dict(connection.execute("SELECT subject, time FROM erasures WHERE time >= ?", since).fetchall())
 
 
-def _erased_check(connection: Connection, origins: list[Origin]) -> Callable[[Origin], bool]:
+def _erased_check(connection: Connection, arrivals: list[Arrival]) -> Callable[[Arrival], bool]:
     """Tells whether a request's identity was erased after it arrived. That holds until the commit."""
     connection.lock_erasures(exclusive=False)
-    erased = erasures(connection, min(origin[3] for origin in origins))
-    return lambda origin: bool(erased) and origin[3] <= erased.get(subject_of(origin[1], origin[2]), -1)
+    erased = erasures(connection, min(arrival[3] for arrival in arrivals))
+    return lambda arrival: bool(erased) and arrival[3] <= erased.get(subject_of(arrival[1], arrival[2]), -1)
 
 
 def _entry(event: Event, summary: Summary) -> EventRow:
@@ -191,8 +191,8 @@ def _entry(event: Event, summary: Summary) -> EventRow:
     row = (event.request_id, ended, event.tenant, event.identity, scores.get("input"), scores.get("output"))
     stored = orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     tally = (int(ended // MINUTE), event.tenant, outcome, bool(event.unscanned))
-    origin = (event.request_id, event.tenant, event.identity, event.time)
-    return EventRow(origin, (*row, review, priority, stage, rule, stored), tally)
+    arrival = (event.request_id, event.tenant, event.identity, event.time)
+    return EventRow(arrival, (*row, review, priority, stage, rule, stored), tally)
 
 
 def _priority(event: Event) -> int:

@@ -31,7 +31,7 @@ CHECKPOINT_SECONDS = 0.25
 _FAILURES = (sqlite3.Error, OSError)
 
 
-class Claim(NamedTuple):
+class StoredClaim(NamedTuple):
     tenant: str
     expires: float
     unshared: bool
@@ -83,11 +83,11 @@ class EmbeddedStore:
         with self._writing():
             self._put_claim(name, tenant, unshared=False)
 
-    def find_claim(self, name: str) -> Claim | None:
+    def find_claim(self, name: str) -> StoredClaim | None:
         sql = "SELECT tenant, expires, unshared IS NOT NULL FROM entries WHERE address = ? AND expires > ?"
         with suppress(*_FAILURES):
             for row in self._file.execute(sql, (_address(Key("claim", name)), time.time())).fetchall():
-                return Claim(*row)
+                return StoredClaim(*row)
         return None
 
     def unshared_claims(self, limit: int) -> dict[str, str]:
@@ -177,6 +177,6 @@ class EmbeddedStore:
         return self._file.execute(f"DELETE FROM entries WHERE address IN ({some})", values).rowcount
 
 
-def is_due_for_renewal(claim: Claim) -> bool:
+def is_due_for_renewal(claim: StoredClaim) -> bool:
     """An id that is in use stays owned, at the cost of one write a day."""
     return claim.expires < time.time() + CLAIM_SECONDS - DAY

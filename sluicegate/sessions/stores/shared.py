@@ -74,6 +74,7 @@ class SharedStore:
         if not local.unshared_claims(1):
             self._claims_shared.set()
         self.degraded = False
+        self._closing = False  # redis-py may swallow a cancellation that comes as a command ends
         self._follower: asyncio.Task[None] | None = None
         with suppress(RuntimeError):  # with no event loop, the store is opened only to check its URL
             self._follower = asyncio.get_running_loop().create_task(self._follow())
@@ -150,6 +151,7 @@ class SharedStore:
 
     async def close(self) -> None:
         await self.flush()
+        self._closing = True
         for task in filter(None, (self._follower, self._writer)):
             task.cancel()
             await asyncio.wait([task])
@@ -176,7 +178,7 @@ class SharedStore:
     async def _follow(self) -> None:
         """Apply other replicas' erasures to this machine's copies, and send claims left by a dead worker."""
         last = b"0"
-        while True:
+        while not self._closing:
             await asyncio.sleep(ERASURES_INTERVAL)
             if self._local.unshared_claims(1):
                 self._claims_shared.clear()
@@ -205,7 +207,7 @@ class SharedStore:
 
     async def _write_all(self) -> None:
         try:
-            while self._pending or self.degraded or not self._claims_shared.is_set():
+            while not self._closing and (self._pending or self.degraded or not self._claims_shared.is_set()):
                 if self.degraded:
                     self._settled.set()
                     await asyncio.sleep(RETRY_INTERVAL)
