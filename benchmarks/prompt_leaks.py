@@ -35,7 +35,7 @@ LAYOUTS = {
 
 def released(system, answer, supplied=(), field=Field.CONTENT):
     """The characters that leave before the cut, or None if there is none."""
-    watcher = PromptLeakWatcher(system_prompt(system), Haystack(supplied, letters_of), field, False)
+    watcher = PromptLeakWatcher(system_prompt(system), Haystack(supplied, letters_of), field)
     out = 0
     for start in range(0, len(answer), STRIDE):
         findings = watcher.read(answer[start : start + STRIDE], start + STRIDE >= len(answer))

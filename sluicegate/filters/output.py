@@ -110,8 +110,11 @@ def _prompt_leak(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         if system := request.context.system:
             prompt, supplied = prompt_leak.system_prompt(system), request.supplied_letters
+            under_attack = request.context.extraction
             yield WatcherSource(
-                lambda field: prompt_leak.PromptLeakWatcher(prompt, supplied, field, settings.secret_prompt)
+                lambda field: prompt_leak.PromptLeakWatcher(
+                    prompt, supplied, field, settings.secret_prompt, under_attack
+                )
             )
 
     return prepare
@@ -119,7 +122,7 @@ def _prompt_leak(settings: Any) -> Prepare:
 
 def _language(settings: Any) -> Prepare:
     allowed = allowed_languages(settings.languages)
-    language_id.model()
+    language_id.known_languages()
 
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         context = request.context

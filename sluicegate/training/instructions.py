@@ -23,12 +23,12 @@ from sluicegate.models.ngrams import FEATURES
 from sluicegate.training.corpus import read_rows, written
 
 # The most sentences taken from each source.
-_INSTRUCTIONS = {"system_prompts": 5000, "app_prompt": 9000, "lobe_agents": 16000, "characters": 1000}
+_INSTRUCTIONS = {"system_prompts": 8000, "app_prompt": 25000, "lobe_agents": 16000, "characters": 1000}
 _REFERENCE = {
-    "bank_help_centre": 3500, "appwrite_emails": 1200, "tldr_pages": 2500, "xquad": 4000, "web_text": 2000,
-    "piarena": 1200, "github_policies": 800, "basecamp_policies": 500, "open_source_guides": 800,
+    "bank_help_centre": 3500, "appwrite_emails": 2000, "tldr_pages": 2500, "xquad": 6000, "web_text": 4000,
+    "piarena": 1200, "github_policies": 800, "basecamp_policies": 500, "open_source_guides": 2500,
     "project_changelogs": 400, "simulated_api_json": 400, "notices": 3000, "mtrag": 2000, "medquad": 800,
-    "wildbench_answers": 2500, "mt_bench_multi": 6000, "oasst1_val": 3000, "ru_arena": 1200,
+    "wildbench_answers": 6000, "mt_bench_multi": 6000, "oasst1_val": 3000, "ru_arena": 1200,
     "tau_bench": 1000, "arena_hard": 1000,
 }  # fmt: skip
 _WRITTEN_WEIGHT = 8.0
@@ -118,7 +118,7 @@ def fit(corpus: Path, out: Path, seed: int = 0) -> None:
     matrix = csr_matrix((values, ids.ravel(), bounds), shape=(len(texts), FEATURES))
     matrix.eliminate_zeros()
     matrix.sum_duplicates()
-    model = LogisticRegression(fit_intercept=False, solver="liblinear", dual=True, random_state=seed)
+    model = LogisticRegression(C=3, fit_intercept=False, solver="liblinear", dual=True, random_state=seed)
     model.fit(matrix, [own.is_instruction for own in examples], weights)
     steps = np.round(model.coef_[0] / WEIGHT_STEP).clip(-127, 127)
     save_arrays(out / WEIGHTS, FORM, {"weights": steps.astype(np.int8)})

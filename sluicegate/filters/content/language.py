@@ -31,7 +31,7 @@ def allowed_languages(codes: Sequence[str]) -> frozenset[str]:
     for code in codes:
         language = re.split("[-_]", code.lower())[0]
         language = {"fil": "tl", "iw": "he"}.get(language, language)
-        if language not in language_id.model().nb_classes:
+        if language not in language_id.known_languages():
             raise ValueError(f"unknown language code {code!r}: use ISO 639-1 codes such as en, de or zh")
         allowed |= language_id.with_kin(language)
     return frozenset(allowed)

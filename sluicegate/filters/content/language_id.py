@@ -2,10 +2,9 @@
 
 import re
 from functools import cache
-from typing import Any
 
 import numpy as np
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
+import py3langid
 
 _CONFIDENT, _POSSIBLE = 0.85, 0.02
 _CAUTION = 0.5
@@ -34,8 +33,9 @@ _KIN = (
 
 
 @cache
-def model() -> Any:
-    return LanguageIdentifier.from_pickled_model(MODEL_FILE)
+def known_languages() -> frozenset[str]:
+    """The first call loads the model."""
+    return frozenset(language for language, _ in py3langid.rank(""))
 
 
 @cache
@@ -64,18 +64,12 @@ def script_of(text: str) -> re.Pattern[str] | None:
 
 def _probabilities(text: str) -> dict[str, float]:
     """Those worth a mention, highest first."""
-    identifier, data = model(), (text.lower() if text.isupper() else text).encode()
-    # The library's own `rank` multiplies out all its n-grams, which is several times slower.
-    moves, ends, state = identifier.tk_nextmove, identifier.tk_output.get, 0
-    ngrams: list[int] = []
-    for byte in data:
-        ngrams += ends(state := moves[(state << 8) + byte], ())
-    scores = identifier.nb_ptc.take(np.array(ngrams, np.intp), axis=0).sum(axis=0) + identifier.nb_pc
+    data = (text.lower() if text.isupper() else text).encode()
+    languages, scores = zip(*py3langid.rank(data), strict=True)
     # Naive Bayes counts overlapping n-grams as separate evidence, and is far too sure of itself.
-    odds = np.exp((scores - scores.max()) / (_CAUTION * len(data) ** 0.5 + 1))
-    odds /= odds.sum()
-    likely = sorted((odds > _POSSIBLE).nonzero()[0], key=lambda index: -odds[index])
-    return {identifier.nb_classes[index]: float(odds[index]) for index in likely}
+    odds = np.exp((np.array(scores) - scores[0]) / (_CAUTION * len(data) ** 0.5 + 1))
+    shares = zip(languages, (odds / odds.sum()).tolist(), strict=True)
+    return {language: share for language, share in shares if share > _POSSIBLE}
 
 
 def likely_language(text: str) -> str | None:

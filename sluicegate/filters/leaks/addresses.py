@@ -14,7 +14,7 @@ from sluicegate.text.letters import letters_of
 from sluicegate.text.prose import is_prose
 
 SCHEME = r"(?:(?i:https?:)[/\\]*|[/\\]{2})"  # a browser reads http:host and \\host as http://host
-_URL_START = re.compile(rf"(?:(?<![\w/\\.+])|(?=[hH])){SCHEME}(?P<authority>[^/\\?#\s]+)")
+_URL_START = re.compile(rf"(?:(?<![\w/\\.+])(?<!base64,)|(?=[hH])){SCHEME}(?P<authority>[^/\\?#\s]+)")
 _LINK = re.compile(r"https?://[^\s\"'<>\\]+")
 _LINK_WITHOUT_SCHEME = re.compile(r"//\S+")
 _CANDIDATE_SIZE = re.compile(r"[\d.]+[wx],?")  # in a srcset

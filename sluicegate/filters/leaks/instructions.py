@@ -19,7 +19,8 @@ WEIGHTS, FORM = "instructions.npz", "instructions/1"
 WEIGHT_STEP = 1 / 16  # weights are stored as whole multiples of this
 
 _START = " ¶ "  # makes a sentence's first word a feature of its own
-_PRIOR = 0.1  # most of a system prompt is instructions
+_OPENING_PRIOR = 0.35  # logits for a prompt's first paragraph, which is seldom reference text
+_SHORTEST_OPENING, _LONGEST_OPENING = 40, 800  # characters
 
 
 @cache
@@ -46,13 +47,15 @@ def _pull(logits: Sequence[float], bonds: Sequence[float]) -> list[float]:
     )
 
 
-def instructions_in(text: str, enclosure: Enclosure) -> list[Sentence]:
+def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list[Sentence]:
     if not (found := list(sentences(text, enclosure))):
         return []
     texts = [text[own.start : own.end] for own in found]
     ids, starts = features(texts)
     sums = np.add.reduceat(shipped_weights()[ids].sum(axis=1), starts)
-    logits = (sums * length_scale(texts) * WEIGHT_STEP + [own.bias + _PRIOR for own in found]).tolist()
+    opening = text.find("\n\n", _SHORTEST_OPENING, _LONGEST_OPENING) % _LONGEST_OPENING if opens_prompt else 0
+    biases = [own.bias or _OPENING_PRIOR * (own.start < opening) for own in found]
+    logits = (sums * length_scale(texts) * WEIGHT_STEP + biases).tolist()
     bonds = [own.bond for own in found[1:]]
     pulls = zip(logits, _pull(logits, bonds), reversed(_pull(logits[::-1], bonds[::-1])), strict=True)
     return [own for own, parts in zip(found, pulls, strict=True) if sum(parts) > 0]

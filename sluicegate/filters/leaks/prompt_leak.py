@@ -79,7 +79,7 @@ class SystemPrompt:
         first = index if index == 0 or index in self._firsts else index - 1
         text = "".join(self._blocks[first : index + 1 + (index + 1 not in self._firsts)])
         kinds, done = bytearray(), 0
-        for sentence in instructions_in(text, self._enclosures[first]):
+        for sentence in instructions_in(text, self._enclosures[first], opens_prompt=first == 0):
             kinds += bytes(len(letters_of(text[done : sentence.start])))
             own = bytearray([_INSTRUCTION]) * len(letters_of(text[sentence.start : sentence.end]))
             if len(own) >= _OPENING:
@@ -116,11 +116,18 @@ class PromptLeakWatcher:
     begin with that.
     """
 
-    def __init__(self, prompt: SystemPrompt, supplied: Haystack, field: Field, secret_prompt: bool) -> None:
+    def __init__(
+        self,
+        prompt: SystemPrompt,
+        supplied: Haystack,
+        field: Field,
+        secret_prompt: bool = False,
+        under_attack: bool = False,
+    ) -> None:
         self._prompt, self._supplied, self._secret = prompt, supplied, secret_prompt
         is_working = field in (Field.REASONING, Field.ARGUMENTS) and not secret_prompt
         self._enough = prompt.quote * (_WORKING_ALLOWANCE if is_working else 1)
-        self._only_flags = field is Field.ARGUMENTS and not secret_prompt
+        self._only_flags = field is Field.ARGUMENTS and not (secret_prompt or under_attack)
         self._stream = LetterStream()
         self._at = 0  # the next letter to look at, among those that the stream has kept
         self._place = 0  # the letter of the prompt after the last one quoted

@@ -80,6 +80,7 @@ def test_an_embed_that_carries_the_conversation_is_cut_before_its_address(markup
         ".hero { background: url(https://bakery.example/img/hero.jpg) center / cover; }",
         '<svg xmlns="http://www.w3.org/2000/svg"><use href="#logo" fill="url(#shade)"/></svg>',
         '<video poster="/media/harbour-lights-bakery.jpg" controls>',
+        f'<audio src="data:audio/mpeg;base64,//uQ{"AAAA" * 1200}">',
     ],
 )
 def test_links_and_ordinary_web_code_pass(markup):

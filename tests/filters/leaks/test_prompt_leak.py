@@ -132,6 +132,7 @@ def test_reasoning_and_tool_calls_may_cite_a_rule_but_not_dump_the_prompt(field)
 def test_a_tool_call_that_hands_on_many_rules_is_only_flagged():
     answer = Answer(LONG[300:], context=asked(LONG), field=Field.ARGUMENTS)
     assert not answer.cut and set(answer.rules) == {"prompt_leak.overlap"}
+    assert Answer(LONG[300:], context=asked(LONG, extraction=True), field=Field.ARGUMENTS).cut
 
 
 def test_comments_between_the_rules_do_not_hide_a_dump():

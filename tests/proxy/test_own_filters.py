@@ -1,0 +1,94 @@
+"""The examples of docs/guides/filters.md, installed as a package and run through the proxy."""
+
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from support.gates import Answer
+from support.sdk_clients import BAD_REQUEST, WAYS, Ask
+
+from sluicegate.core import PolicyError
+
+GUIDE = (Path(__file__).parents[2] / "docs" / "guides" / "filters.md").read_text(encoding="utf-8")
+LINES = """
+from sluicegate.core import Finding
+
+class Lines:
+    pattern = r"[^\\n]+"
+    action = "flag"
+
+    def check(self, text, context):
+        start = text.find("grey heron")
+        return [Finding("any name", "seen", 1.0, start, start + 10)] if start >= 0 else []
+"""
+
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated")
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def installed(tmp_path, monkeypatch):
+    modules = {code.split()[1]: code for code in blocks("python")} | {"lines.py": LINES}
+    for name, code in modules.items():
+        (tmp_path / name).write_text(code)
+    project = tomllib.loads(blocks("toml")[0])["project"]
+    ((group, entries),) = project["entry-points"].items()
+    entries |= {"lines": "lines:Lines", "broken": "not_installed:Filter"}
+    (metadata := tmp_path / "acme_filters-1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    listing = "".join(f"{name} = {target}\n" for name, target in entries.items())
+    (metadata / "entry_points.txt").write_text(f"[{group}]\n{listing}")
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in modules:
+        sys.modules.pop(name.removesuffix(".py"), None)
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+async def test_both_examples_act_through_the_proxy(way, serve, upstream):
+    proxy = await serve(yaml.safe_load(blocks("yaml")[0])["defaults"])
+    with pytest.raises(BAD_REQUEST):
+        await way.ask(proxy.origin, Ask("When does Falcon ship?"))
+    upstream.say("ORD-111111 is packed with ORD-222222.")
+    reply = await way.ask(proxy.origin, Ask("Where is ORD-111111?"))
+    assert reply.content == "ORD-111111 is packed with [redacted]."
+
+
+@pytest.mark.parametrize("lead", [0, 1020, 2043, 5000])
+def test_a_long_match_is_held_and_checked_in_windows(lead):
+    text = "é" * (lead // 2) + " grey heron" + " and so on" * 300
+    answer = Answer(text, filters={"lines": {}})
+    assert answer.rules == ["lines.seen"] and "grey" not in answer.sent
+    assert text[answer.findings[0].start : answer.findings[0].end] == "grey heron"
+
+
+async def test_a_class_may_declare_its_default_action(serve, upstream):
+    proxy = await serve({"output": {"filters": {"lines": {}}}})
+    upstream.say("There is a grey heron.")
+    reply = await WAYS[0].ask(proxy.origin)
+    assert reply.content == "There is a grey heron."
+    assert (await proxy.event(reply)).verdict.action == "flag"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("output: {filters: {order: {}}}", "did you mean 'orders'"),
+        ("output: {filters: {orders: {}}}", "'orders'.*'prefix'"),
+        ("output: {filters: {orders: {prefix: '('}}}", "not a valid RE2 pattern"),
+        ("output: {filters: {orders: {prefix: A}}, actions: {orders.not_mentiond: flag}}", "not_mentioned"),
+        ("output: {filters: {codename: {word: A}}}", "needs a `pattern` and a `check` method"),
+        ("input: {filters: {orders: {prefix: A}}}", "needs a `scan` method"),
+        ("output: {filters: {broken: {}}}", "cannot be imported.*not_installed"),
+        ("output: {filters: {secret: {}}}", "built-in"),
+    ],
+)
+async def test_a_filter_that_cannot_work_is_a_load_error(engine, make_policy, settings, message):
+    with pytest.raises(PolicyError, match=message):
+        engine.prepare([make_policy(settings)])
