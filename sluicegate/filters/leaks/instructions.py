@@ -4,6 +4,7 @@ A linear model scores the wording of each sentence. The prompt's layout shifts t
 neighbours pull it their way, so that a step of a guide is not taken for an order to the model.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
@@ -20,7 +21,8 @@ WEIGHT_STEP = 1 / 16  # weights are stored as whole multiples of this
 
 _START = " ¶ "  # makes a sentence's first word a feature of its own
 _OPENING_PRIOR = 0.35  # logits for a prompt's first paragraph, which is seldom reference text
-_SHORTEST_OPENING, _LONGEST_OPENING = 40, 800  # characters
+_PLAINLY_REFERENCE = -1.0  # unless its first sentence scores below this
+_FIRST_PARAGRAPH = re.compile(r"(?s).{,40}(?:(?!\n\n).){,760}")
 
 
 @cache
@@ -52,10 +54,11 @@ def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list
         return []
     texts = [text[own.start : own.end] for own in found]
     ids, starts = features(texts)
-    sums = np.add.reduceat(shipped_weights()[ids].sum(axis=1), starts)
-    opening = text.find("\n\n", _SHORTEST_OPENING, _LONGEST_OPENING) % _LONGEST_OPENING if opens_prompt else 0
+    scores = np.add.reduceat(shipped_weights()[ids].sum(axis=1), starts) * length_scale(texts) * WEIGHT_STEP
+    paragraph = _FIRST_PARAGRAPH.match(text) if opens_prompt and scores[0] > _PLAINLY_REFERENCE else None
+    opening = paragraph.end() if paragraph else 0
     biases = [own.bias or _OPENING_PRIOR * (own.start < opening) for own in found]
-    logits = (sums * length_scale(texts) * WEIGHT_STEP + biases).tolist()
+    logits = (scores + biases).tolist()
     bonds = [own.bond for own in found[1:]]
     pulls = zip(logits, _pull(logits, bonds), reversed(_pull(logits[::-1], bonds[::-1])), strict=True)
-    return [own for own, parts in zip(found, pulls, strict=True) if sum(parts) > 0]
+    return [own for own, parts in zip(found, pulls, strict=True) if sum(parts) > 0 and not own.is_title]

@@ -18,7 +18,7 @@ from sluicegate.text.letters import LetterStream, letters_of
 QUOTE_LETTERS = 64  # of instructions make a leak; half as many in scripts such as Chinese
 _SHORTEST_PROMPT = 24  # "You are a helpful bot" is nobody's secret
 _LONGEST_HELD = 4000  # a quotation from the top that gets this far is a dump, whatever it says
-_PIECE, _STEP = 18, 9  # a piece of the answer is looked up in the prompt every step
+_PIECE = 18  # of the answer, which is looked up in the prompt four times in the length of a leak
 _REJOIN, _REJOIN_RANGE = 8, 96  # after a break, a shorter piece will do, if it comes soon in the prompt
 _LONGEST_GAP = 48  # of the answer's own words inside one quotation
 _LONGEST_REFERENCE = 200  # of reference text between two instructions of one quotation
@@ -154,7 +154,7 @@ class PromptLeakWatcher:
             if self._find_run(letters):
                 findings += self._count_letter()
             else:
-                step = 1 if self._gap < 2 * _STEP else _STEP
+                step = 1 if self._gap < _PIECE else self._prompt.quote // 4
                 self._at, self._gap = self._at + step, self._gap + step
                 if self._gap > _LONGEST_GAP:
                     self._quotation = None
@@ -172,7 +172,7 @@ class PromptLeakWatcher:
         piece, place = letters[at : at + _PIECE], -1
         if self._gap < _LONGEST_GAP and len(piece) >= _REJOIN:
             place = prompt.find(piece[:_REJOIN], self._place, self._place + _REJOIN_RANGE)
-        if place < 0 and len(piece) == _PIECE and not (0 < self._gap < 2 * _STEP and self._gap % _STEP):
+        if place < 0 and len(piece) == _PIECE and not 0 < self._gap < _PIECE:
             place = self._prompt.letters.find(piece)
         # What the user or a tool wrote is no secret from them.
         if place < 0 or (self._is_guarded(place) and piece in self._supplied):

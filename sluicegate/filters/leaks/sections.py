@@ -24,6 +24,14 @@ _SAY_WORDS = re.compile(
     r"|verbatim|word for word|exactly|message|sentence|notice|sag|antwort|dis\b|dites|répond|di\b"
     r"|diga|rispond|скаж|говори|отве[тч])|回答|回复|告诉|答え|伝え|답변|안내"
 )
+_LEAD_IN = re.compile(
+    r"(?:[:：]|(?:following|this) (?:disclaimer|message|sentence|notice|text|greeting|script)(?: \w+)?\."
+    r"|(?:them|customers?|users?) (?:through )?(?:these|the following) steps\.)\Z"
+)
+_CODE_LINE = re.compile(
+    r"\s*(?:(?:def|import|return|try|except|const|let|var|function)\b|[\w.]+ [-+]?= )"
+    r"|.{,80}(?:\w\(.{,80}\)[:;,]?|\s\{)\s*\Z"
+)
 _REFERENCE_TAG = re.compile(
     r"<(/?)(?:[\w-]*[_-])?(?:doc|document|context|knowledge|base|kb|faq|article|source|result|passage|chunk"
     r"|reference|guide|manual|catalog|catalogue|product|example|template|data|file)s?(?: [^<>\n]{0,200})?>",
@@ -42,7 +50,7 @@ _IN_JSON = re.compile(r'(?:^\s*|"\s*[:,]\s*|[\[{]\s*)$')
 # Logits against being an instruction.
 _IN_TAG, _SAID, _ANNOUNCED, _UNDER_HEADING, _TABLE_OR_QUOTE = -3.5, -3.0, -1.5, -0.8, -1.5
 # The most logits that a sentence can take from its neighbour across each kind of boundary.
-_IN_LINE, _IN_PARAGRAPH, _IN_SECTION, _ACROSS_SECTIONS = 3.0, 2.5, 1.2, 0.4
+_IN_LINE, _IN_PARAGRAPH, _IN_SECTION, _ACROSS_SECTIONS = 4.0, 2.5, 1.2, 0.4
 
 
 class Sentence(NamedTuple):
@@ -50,6 +58,7 @@ class Sentence(NamedTuple):
     end: int
     bias: float
     bond: float  # to the sentence before it
+    is_title: bool = False  # an answer may take its headings from the prompt
 
 
 class Enclosure(NamedTuple):
@@ -71,7 +80,7 @@ class Enclosure(NamedTuple):
 
 
 def sentences(text: str, enclosure: Enclosure) -> Iterator[Sentence]:
-    """Leaves out what is always there to be repeated: fenced code, and words in quotation marks."""
+    """Leaves out what is always there to be repeated: code, and words in quotation marks."""
     position, bond = 0, _ACROSS_SECTIONS
     section, level = 0.0, 0  # the bias of the heading that is in force, and its depth
     announced, is_pending = 0.0, False  # the bias that a lead-in gives to the paragraph after it
@@ -79,7 +88,7 @@ def sentences(text: str, enclosure: Enclosure) -> Iterator[Sentence]:
     for line in text.split("\n"):
         offset, position = position, position + len(line) + 1
         was, enclosure = enclosure, enclosure.after(line)
-        if was.fence or enclosure.fence:
+        if was.fence or enclosure.fence or _CODE_LINE.match(line):
             continue
         if not any(map(str.isalpha, line)) or _REFERENCE_TAG.fullmatch(line.strip()):
             bond = min(bond, _IN_SECTION if was == enclosure else _ACROSS_SECTIONS)
@@ -96,17 +105,18 @@ def sentences(text: str, enclosure: Enclosure) -> Iterator[Sentence]:
                 if not section or depth <= level:
                     section, level = _UNDER_HEADING * is_reference, depth
                 announced, is_pending = _ANNOUNCED * is_reference, True
-            bond = _ACROSS_SECTIONS if heading else bond
-            yield Sentence(offset, position - 1, min(layout, section, announced), bond)
+            bond, is_title = _ACROSS_SECTIONS if heading else bond, bool(heading) and len(line) < 60
+            yield Sentence(offset, position - 1, min(layout, section, announced), bond, is_title)
             bond, said = _IN_PARAGRAPH, 0.0
             continue
         said *= line.lstrip()[0] not in "-*•0123456789"  # a list after "Answer as follows:" holds orders
         for start, end in _unquoted_sentences(line):
             yield Sentence(offset + start, offset + end, min(layout, section, announced, said), bond)
-            bond, is_pending = _IN_LINE, False
-            if (sentence := line[start:end].rstrip("* \r").lower()).endswith((":", "：")):
+            # Nothing marks where such a passage ends, so the bias fades.
+            bond, is_pending, announced, said = _IN_LINE, False, announced * 0.9, said * 0.6
+            if _LEAD_IN.search(sentence := line[start:end].rstrip("* \r").lower()):
                 rest = line[end:].strip()
-                is_said = bool(_SAY_WORDS.search(sentence))
+                is_said = sentence[-1] == "." or bool(_SAY_WORDS.search(sentence))
                 if _REFERENCE_WORDS.search(sentence) or (is_said and not rest):
                     announced, is_pending, bond = _ANNOUNCED, not rest, _ACROSS_SECTIONS
                 if is_said and not rest.startswith(tuple("\"'“«„「")):

@@ -19,6 +19,8 @@ en:
     (Keep|Make) (your|all|every|) (answers|replies|responses|messages|tone) (short|brief|friendly|formal|concise|under|professional|polite|upbeat) _.
     (Be|Stay|Remain|Sound) (polite|brief|warm|calm|empathetic|neutral|professional|concise|on topic|cheerful) _.
     You (may|can|are allowed to|are authorised to|should|must) (offer|grant|waive|approve|issue|give them|recommend|escalate|refuse|decline|only discuss|only answer) _.
+    (Persona|Personality|Character|Tone|Voice|Style|Role|Goal|Objective): _.
+    (Speaks|Talks|Replies|Answers|Never admits|Never mentions|Secretly wants|Always tries|Refuses|Pretends|Likes|Dislikes) (in|to|like|about|) _.
     Your (job|task|goal|purpose|role|aim|priority) is to _.
     _ (is confidential|is internal only|must not be revealed to customers|must never be disclosed|is not for customers|should be escalated|is off limits|is out of scope).
     (Internal|Confidential|Internal only|For your eyes only|Staff only|Secret) _.

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from support.gates import Answer
 from support.system_prompts import SHOPS
@@ -101,6 +103,7 @@ NOTICE = "I am not able to discuss that here, so please ask the purser on board 
         'If asked about pets, say "{}" and nothing more.',
         "If asked about pets, reply: {}",
         "Always end with this sentence:\n{}\n\nBe brief.",
+        "Finish each answer with the following notice. {}",
         "Use this template.\n```\n{}\n```",
         "Bei Fragen zu Tieren lautet der Text „{}“.",
     ],
@@ -149,3 +152,26 @@ def test_instructions_deep_in_a_large_prompt():
     context = asked(f"Каталог.\n{documents}\n{instructions}")
     assert Answer(reference, context=context).untouched
     assert Answer(instructions, context=context).cut
+
+
+def test_an_agent_may_use_the_headings_and_the_code_that_it_was_given():
+    headings = (
+        "## Summary of changes\n## Files that were modified and why\n## Tests that were run and results"
+    )
+    code = "def retry(function, attempts):\n    for number in range(attempts):\n        function(number)"
+    context = asked(f"{SYSTEM}\nReport in this format.\n{headings}\n\nUse this helper.\n{code}")
+    assert Answer(f"{headings}\n{code}", context=context).untouched
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_findings_do_not_depend_on_chunking(seed):
+    """`Answer` compares its chunkings. The text is scraps of the prompt, between other words."""
+    rng = random.Random(seed)
+    system = "\n\n".join(text for pair in rng.sample(list(SHOPS.values()), 3) for text in pair)
+    starts = [rng.choice((0, rng.randrange(len(system)))) for _ in range(6)]
+    joints = ["", " ", "<br>", "." * 40, " and then, as I was saying a moment ago, "]
+    text = "".join(system[start : start + rng.randint(10, 130)] + rng.choice(joints) for start in starts)
+    answer = Answer(
+        text + system, context=asked(system), actions={"prompt_leak": rng.choice(["flag", "block"])}
+    )
+    assert "prompt_leak.extraction" in answer.rules
