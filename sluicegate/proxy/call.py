@@ -20,11 +20,12 @@ from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.memory import Lease, MemoryBudget
-from sluicegate.proxy.offload import INLINE_BYTES
 from sluicegate.proxy.routes import Route
 from sluicegate.proxy.upstream import UpstreamClient
 
 T = TypeVar("T")
+
+_INLINE_BYTES = 1 << 18  # about a millisecond of parsing
 
 
 def choose_upstream(policy: Policy, model: str | None) -> UpstreamSettings:
@@ -104,7 +105,7 @@ class Call:
 
     async def compute(self, size: int, work: Callable[[], T]) -> T:
         """Work on `size` bytes of this request, on a thread and in turn with others if that is long."""
-        if size <= INLINE_BYTES:
+        if size <= _INLINE_BYTES:
             return work()
         return await self.resources.parser.run(self.caller, self.policy.limits.body_timeout, work, size)
 

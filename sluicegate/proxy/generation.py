@@ -1,5 +1,7 @@
 """The routes that return a model's text: read the request, ask the engine, call upstream, deliver."""
 
+import asyncio
+
 from aiohttp import web
 
 from sluicegate.proxy import stored
@@ -7,7 +9,6 @@ from sluicegate.proxy.admission import admit, amend, delivery_for, parse, refuse
 from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.forwarding import forward
-from sluicegate.proxy.offload import keep_step
 from sluicegate.proxy.replies import as_asked
 from sluicegate.proxy.smoothing import Smoothing
 
@@ -20,9 +21,10 @@ async def generate(call: Call) -> web.StreamResponse:
     call.is_kept = storage is not None and storage.keeps(prompt.body) and call.strict
     unattended = storage is not None and storage.runs_unattended(prompt.body)
     with delivery_for(call, prompt) as delivery:
-        await keep_step()
+        # Ready requests then take each step one after another, while its code is in the processor's cache.
+        await asyncio.sleep(0)
         admission = await admit(delivery)
-        await keep_step()
+        await asyncio.sleep(0)
         if admission.refused and (message := call.policy.input.refusal_message):
             reply = api.compose(message, prompt.conversation.model or "")
             whole = as_asked(api, reply | delivery.annotation(), prompt.body.get("stream") is True)
