@@ -123,18 +123,18 @@ async def enforce_cap(process: psutil.Process, sizes: list[int]) -> None:
     process.kill()
 
 
-async def measure(launcher: Launcher, tenants: bool, text: str, habit: str, seconds: float) -> bool:
+async def measure(launcher: Launcher, args: argparse.Namespace, tenants: bool, text: str, habit: str) -> bool:
     digests = {name: sha256(key.encode()).hexdigest() for name, key in (("a", FLOODER), ("b", NEIGHBOUR))}
     policy = (
         {"tenants": {name: {"key_sha256": digest} for name, digest in digests.items()}} if tenants else {}
     )
-    async with launcher.sluicegate(**policy) as server:
+    async with launcher.sluicegate(defaults={"mode": args.mode}, **policy) as server:
         flood, sizes, statuses = Flood(server.port, text, habit), [0], Counter[int]()
         cap = asyncio.create_task(enforce_cap(server.process, sizes))
         quiet = await ordinary(server.url, 1, statuses)
         flood.start()
         try:
-            loaded = await ordinary(server.url, seconds, statuses)
+            loaded = await ordinary(server.url, args.seconds, statuses)
         finally:
             flood.stop()
             cap.cancel()
@@ -155,13 +155,14 @@ async def main(args: argparse.Namespace, launcher: Launcher) -> bool:
     async with launcher.run(port, [sys.executable, "-m", "benchmarks.sink", port]) as sink:
         launcher.upstream = sink.url
         cases = product([callers == "tenants" for callers in args.callers], args.texts, args.habits)
-        return all([await measure(launcher, *case, args.seconds) for case in cases])
+        return all([await measure(launcher, args, *case) for case in cases])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.fairness")
     for name, choices in ("callers", ("tenants", "keys")), ("texts", tuple(TEXTS)), ("habits", HABITS):
         parser.add_argument(f"--{name}", nargs="+", choices=choices, default=choices)
+    parser.add_argument("--mode", choices=("block", "log"), default="block")
     parser.add_argument("--seconds", type=float, default=20, help="of flooding in each case")
     with TemporaryDirectory() as scratch:
         sys.exit(not uvloop.run(main(parser.parse_args(), Launcher(Path(scratch), Path(scratch)))))

@@ -38,6 +38,7 @@ _BUILT_IN = re.compile(r"auto|openai-[a-z-]+")  # a new container, and the provi
 _ITEM_CONTENT = words(
     "content encrypted_content call_id result output action queries code arguments tools approval_request_id"
 )
+_CLIENT_CALLS = ("function_call", "custom_tool_call")
 # Where a reply puts what it has made.
 _MADE = ("response", "message", "item", "output", "container", "delta", "choices", "audio", "data")
 _ECHOED = _FREE_FORM | words("tools instructions prompt")
@@ -59,8 +60,8 @@ class References:
     """The ids in one request."""
 
     used: set[str] = field(default_factory=set)  # the upstream will read what these name
-    # Of reasoning that came with its content, which the upstream may or may not look up.
-    reasoning: set[str] = field(default_factory=set)
+    # Of reasoning and hosted calls that came with their content, which the upstream may look up all the same.
+    doubtful: set[str] = field(default_factory=set)
     carried: set[str] = field(default_factory=set)  # every item's own id, which a reply may repeat
 
     def read(self, value: Any, fields: frozenset[str]) -> None:
@@ -84,8 +85,8 @@ class References:
                 is_message = "role" in members and members.get("content") is not None
                 if kind == "item_reference" or not (is_message or (kind and has_content)):
                     self.used.add(name)
-                elif kind == "reasoning":
-                    self.reasoning.add(name)
+                elif not (is_message or kind in _CLIENT_CALLS or str(kind).endswith("_output")):
+                    self.doubtful.add(name)
 
 
 def made_in(value: Any, is_made: bool = True) -> Iterator[str]:
@@ -142,7 +143,7 @@ def _members(value: Any) -> Iterator[tuple[str, Any]]:
     elif type(value) is dict:
         kind = value.get("type")
         for name, child in value.items():
-            is_arguments = name == "input" and type(kind) is str and kind.endswith("tool_use")
+            is_arguments = name == "input" and type(child) is dict and str(kind).endswith("tool_use")
             if not is_arguments and not (name == "skill_id" and kind == "anthropic"):
                 yield "file_id" if (name, kind) == ("id", "file_id") else name.casefold(), child
 

@@ -10,7 +10,7 @@ from sluicegate.apis.base import RouteKind
 from sluicegate.core import Conversation
 from sluicegate.engine import Engine, new_request_id
 from sluicegate.policies.tenants import PolicySet
-from sluicegate.proxy import generation, origins, ownership, passing, scanning, stored
+from sluicegate.proxy import generation, items, origins, ownership, passing, scanning, stored
 from sluicegate.proxy.auth import authenticate
 from sluicegate.proxy.call import Call, Resources
 from sluicegate.proxy.connections import DrainingServer
@@ -96,9 +96,9 @@ class Proxy(web.ServerRunner):
             case RouteKind.RETRIEVE:
                 return await stored.retrieve(call)
             case RouteKind.SUBMIT_ITEMS:
-                return await stored.submit_items(call)
+                return await items.submit_items(call)
             case RouteKind.LIST_ITEMS:
-                return await stored.list_items(call)
+                return await items.list_items(call)
             case RouteKind.SCAN:
                 return await scanning.scan(call, self._loopback)
             case RouteKind.PASS:

@@ -67,8 +67,12 @@ class DrainingServer(web.Server):
         loop = asyncio.get_running_loop()
         # None is the documented way to have no access log, though the annotation leaves it out.
         return ClientConnection(
-            self, loop=loop, auto_decompress=False, read_bufsize=_READ_BYTES, access_log=None
-        )  # type: ignore[arg-type]
+            self,
+            loop=loop,
+            auto_decompress=False,
+            read_bufsize=_READ_BYTES,
+            access_log=None,  # type: ignore[arg-type]
+        )
 
     def pre_shutdown(self) -> None:
         """Each connection closes itself, in `shutdown`."""

@@ -45,7 +45,7 @@ async def check(call: Call, fields: Any = None, size: int = 0) -> None:
     query = [references.form_field(name, value) for name, value in request.query.items()]
     names = references.ALL_FIELDS if route.kind is RouteKind.UNLISTED else references.MODEL_FIELDS
     await call.compute(size, partial(found.read, [query, fields], names))
-    for stored_id in found.used | found.reasoning:
+    for stored_id in found.used | found.doubtful:
         if any(fnmatchcase(stored_id, pattern) for pattern in call.upstream.allow_ids):
             continue
         owner = await sessions.owner_of(stored_id)

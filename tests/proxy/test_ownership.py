@@ -33,6 +33,8 @@ RESPONSES = [
     {"input": user({"type": "input_video_reference", "video_id": ID})},
     {"input": [{"type": "function_call_output", "call_id": "c", "output": [FILE]}]},
     {"input": [{"id": ID}]},
+    {"input": [{"id": ID}], "type": "tool_use"},
+    {"input": [{"type": "image_generation_call", "id": ID, "result": "AAAA"}]},
     {"input": [{"type": "item_reference", "id": ID, "content": "x"}]},
     {"input": [{"type": "image_generation_call", "id": ID}]},
     {"input": [{"type": "reasoning", "id": ID, "summary": [], "encrypted_content": "gAAAA"}]},
