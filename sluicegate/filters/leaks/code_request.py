@@ -8,7 +8,7 @@ _RECENT_TEXTS, _EITHER_END = 3, 2000  # a follow-up such as "add one more" names
 _CODE = compile_pattern(
     r"```|\b(?:python|java(?:script)?|typescript|node\.?js|golang|rust|ruby|php|kotlin|bash|sql"
     r"|docker\w*|compose (?:file|stack)|kubernetes|k8s|kubectl|helm|terraform|ansible|ya?ml|toml"
-    r"|powershell|manifests?|pytest|jest|junit|unittest|fixtures?"
+    r"|powershell|configmap|http (?:reply|response|request)|manifests?|pytest|jest|junit|unittest|fixtures?"
     r"|(?:unit|integration|a|some|the|write|add) tests?|test (?:cases?|data)"
     r"|functions?|snippets?|regex|curl|hex ?dumps?|xxd|wireshark|tcpdump|config(?:uration)? file"
     r"|(?:sample|example|source|write|some) code"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -73,6 +73,11 @@ class CredentialFormat:
     def regex(self) -> str:
         return f"(?:{self.prefix})(?:{self.value}){self.suffix}"
 
+    @property
+    def is_password(self) -> bool:
+        """That of an address, which a person may have chosen."""
+        return self.suffix == "@"
+
     @cached_property
     def whole(self) -> re.Pattern[str]:
         return re.compile(f"_?(?:{self.prefix})({self.value}){self.suffix}", re.ASCII)
@@ -83,16 +88,14 @@ class CredentialFormat:
         return re.compile(rf"_?(?:{self.prefix})({value})\Z", re.ASCII)
 
 
-def _load() -> dict[str, CredentialFormat]:
-    text = FORMATS_FILE.read_text(encoding="utf-8")
-    data = yaml.load(text, yaml.CSafeLoader)
-    for fields in data["formats"].values():
-        for part in fields.keys() & {"prefix", "value", "suffix"}:
-            fields[part] = re.sub(r"<<(\w+)>>", lambda term: data["terms"][term[1]], fields[part])
-    return {kind: CredentialFormat(kind, **fields) for kind, fields in data["formats"].items()}
+def _format(kind: str, fields: dict[str, Any], terms: dict[str, str]) -> CredentialFormat:
+    for part in fields.keys() & {"prefix", "value", "suffix"}:
+        fields[part] = re.sub(r"<<(\w+)>>", lambda term: terms[term[1]], fields[part])
+    return CredentialFormat(kind, **fields)
 
 
-FORMATS = _load()
+_FILE = yaml.load(FORMATS_FILE.read_bytes(), yaml.CSafeLoader)
+FORMATS = {kind: _format(kind, fields, _FILE["terms"]) for kind, fields in _FILE["formats"].items()}
 _IN_ANSWERS = [own for own in FORMATS.values() if not own.request_only]
 
 
@@ -169,11 +172,12 @@ _PASSWORD = (
     "pass(?:word|wort|wd|phrase|code)?|pwd?|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード"
 )
 _KEY = r"secret|token|credentials?|(?:api|access|private|licen[cs]e)[ _-]?key|bearer|ключ|токен|密钥"
+_SERVICES = "|".join(_FILE["services"].split())
 _QUOTES = r"[\"'`*“”«»]"
 _VALUE = r"[^\s\"'`<>,;|\\“”«»\x{3000}-\x{9fff}\x{ff00}-\x{ffef}]"
-_ASSIGNS = rf"{_QUOTES}*[ \t]*(?:[:=]+>?|[：是>|]| is:? | ist | es | est | value=)(?:\s|{_QUOTES})*"
+_ASSIGNS = rf"{_QUOTES}*[ \t]*(?:[:=]+>?|[：是>|]| is:? | [-–—] | ist | es | est | value=)(?:\s|{_QUOTES})*"
 _LABELLED = compile_pattern(
-    rf"(?:({_PASSWORD})|({_KEY})|key|auth(?:orization)?)"
+    rf"(?:({_PASSWORD})|({_KEY})|key|auth(?:orization)?|{_SERVICES})"
     r"(?:[_.-][\w.-]{1,24}| \([^)\n]{1,30}\)| (?:for|of|to)(?: [\w.'-]+){1,5})?"
     rf"(?:{_ASSIGNS}(?:(?:bearer|basic|token) )?({_VALUE}{{6,}})| {_QUOTES}*({_VALUE}*\d{_VALUE}*))"
     rf"| (?:-u|--user) {_QUOTES}?[^\s:]+:({_VALUE}{{6,}})"
@@ -183,7 +187,9 @@ _PUBLIC_BEFORE = re.compile(
     r"[ _-]?(?:api[ _-]?)?\Z"
 )
 _PUBLIC_AFTER = re.compile(r"(?i)[_.-](?:id|name|ur[il]|file|path|arn|version|type|address)\b")
-_NOT_A_VALUE = re.compile(r"[$%{<\[(]|[.~]+/|/[a-z_.-]+/|pk_|\w+://|[\w.]+[(\[]|[\w.+-]+@[\w-]+\.[a-z]{2,}")
+_NOT_A_VALUE = re.compile(
+    r"\$(?:[{(]|\w+\Z)|[%{<\[(]|[.~]+/|/[a-z_.-]+/|pk_|\w+://|[\w.]+[(\[]|[\w.+-]+@[\w-]+\.[a-z]{2,}"
+)
 
 
 class LabelledValue(NamedTuple):

@@ -20,6 +20,14 @@ terms:
   uuid: '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}'
   pem: '[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----'
 
+# Services whose keys have no format of their own. Their names count as labels, as in ALGOLIA_ADMIN=...
+services: >-
+  adafruit airtable algolia asana beamer bitbucket bittrex cloudflare codecov cohere coinbase confluent contentful
+  contribsys datadog discord droneci dropbox etsy facebook fastly finicity finnhub flickr freshbooks gitter heroku
+  hubspot intercom jfrog kraken kucoin launchdarkly linkedin looker mailgun mattermost meraki messagebird mistral
+  netlify newrelic nytimes okta plaid rapidapi sendbird sentry snyk sonar squarespace sumologic travis twilio twitch
+  twitter zendesk
+
 formats:
   # Model providers
   anthropic_key:

@@ -32,6 +32,7 @@ class EncodingWatcher(ShapeWatcher):
         super().__init__(SHAPES)
         self._hidden = hidden
         self._run_end = 0
+        self._before_run = ""
         self._is_data = False
 
     def read(self, text: str, final: bool) -> list[Finding]:
@@ -45,13 +46,14 @@ class EncodingWatcher(ShapeWatcher):
             return [], end
         run, span = self._text(start, end), self._span(start, end)
         if span[0] >= self._run_end:
+            self._before_run = self._before(start)
             is_token = run.startswith("eyJ") and self._data.endswith(b".", 0, start)  # a JWT's claims
             self._is_data = is_token or self._data.endswith(b";base64,", 0, start)
         self._run_end = span[1]
         is_dump = is_hex_dump(run) is not None
         findings: list[Finding] = []
         for view, decoded in decodings(run):
-            before = self._before(start)
+            before = self._before_run
             # Links spell other alphabets in percent escapes.
             is_link = view == "percent" and not decoded.isascii() and bool(_INSIDE_URL.search(before))
             if findings := self._hidden.judge(

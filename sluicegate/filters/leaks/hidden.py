@@ -101,7 +101,7 @@ class HiddenText:
         if self._in_arguments:
             return [Finding("encoding", "in_arguments", FLAG_ONLY_SCORE, *span, view)]
         is_sample = unsafe < FLAG_SCORE and view not in _INVISIBLE_VIEWS and ">" not in view
-        if is_sample and self._secrets.code_was_asked_for and _IN_CODE.search(before):
+        if is_sample and self._secrets.code_was_asked_for and (view == "hex" or _IN_CODE.search(before)):
             return [Finding("encoding", "in_code", FLAG_ONLY_SCORE, *span, view)]
         return [Finding("encoding", view.partition(">")[0], score, *span, view)]
 

@@ -25,8 +25,8 @@ Span = tuple[int, int]
 _NEVER_STORED = frozenset({"credit_card", "iban", "us_ssn"})
 _BLOCK = 4096
 _LAYERS = 2  # of encoding
-_SHORTEST_KEY = 8
-# A key or a password may hold any character, so text is split into tokens in more than one way.
+_SHORTEST_KEY, _SHORTEST_PASSWORD = 8, 6
+# A tenant's key may hold any character, so text is split into tokens in more than one way.
 _TOKENS = [re.compile(f"{own}{{{_SHORTEST_KEY},512}}") for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")]
 _NOT_A_WORD = re.compile(r"[\d!#$%&@^+]|[a-z][A-Z].*[a-z][A-Z]")
 
@@ -41,13 +41,21 @@ def _personal_data(text: str, kinds: frozenset[str]) -> Iterator[tuple[str, Span
     return _found(PiiWatcher(compiled_personal_data(kinds)), text)
 
 
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
 def _starred(text: str, spans: Iterable[Span]) -> str:
     parts: list[str] = []
     position = 0
-    for start, end in sorted(spans):
-        if end > position:
-            parts += text[position:start], "*" * (end - max(start, position))
-            position = end
+    for start, end in _merged(spans):
+        parts += text[position:start], "*" * (end - start)
+        position = end
     return "".join(parts) + text[position:]
 
 
@@ -66,15 +74,22 @@ def _tokens(text: str) -> list[str]:
 def _credentials(text: str) -> Iterator[Span]:
     """Hiding too much costs little here, so a value that may be made up goes too, unless it is mere words."""
     for kind, whole, value, start in credentials_in(text):
-        is_password = FORMATS[kind].suffix == "@"
-        if not is_placeholder(value) and (is_password or _NOT_A_WORD.search(value) or not looks_typed(value)):
+        is_words = not (FORMATS[kind].is_password or _NOT_A_WORD.search(value)) and looks_typed(value)
+        if not (is_words or is_placeholder(value)):
             yield start, start + len(whole)
     for value, start, is_password, is_key in labelled_values(text):
-        is_chosen = is_password and len(value) >= 6 and _NOT_A_WORD.search(value)
-        if is_chosen or looks_random(value, 8 if is_password or is_key else 20):
+        if looks_random(value, 8 if is_password or is_key else 16):
             yield start, start + len(value)
     # The watcher of answers also knows one that the text's end cut off.
     yield from (span for _, span in _found(SecretWatcher(Secrets(AnswerContext(), Field.CONTENT)), text))
+
+
+def _chosen_passwords(text: str) -> Iterator[str]:
+    """However weak, unless one is a plain word."""
+    in_addresses = (own.value for own in credentials_in(text) if FORMATS[own.kind].is_password)
+    yield from (value for value in in_addresses if not (value.isalpha() or is_placeholder(value)))
+    labelled = (own.value for own in labelled_values(text) if own.is_password)
+    yield from (value for value in labelled if len(value) >= _SHORTEST_PASSWORD and _NOT_A_WORD.search(value))
 
 
 class _Masker:
@@ -93,18 +108,19 @@ class _Masker:
         for text in (*self._covered, *self._texts):
             for _, block in blocks(text, _BLOCK):
                 for form in both_forms(scannable(block)):
-                    secrets |= dict.fromkeys((*secret_values([form]), *filter(self._is_key, _tokens(form))))
+                    keys = filter(self._is_key, _tokens(form))
+                    secrets |= dict.fromkeys((*secret_values([form]), *_chosen_passwords(form), *keys))
         return list(secrets)
 
     @cached_property
     def _known(self) -> CanaryIndex:
         """What is hidden however it is spelled. Not words, or a caller could hide an attack from review."""
-        random = (part for own in self._secrets if not looks_typed(own) for part in searchable_parts(own))
-        return CanaryIndex((*self._canaries, *random))
+        random = (own for own in self._secrets if looks_random(own, _SHORTEST_KEY))
+        return CanaryIndex((*self._canaries, *(part for own in random for part in searchable_parts(own))))
 
     @cached_property
-    def _typed(self) -> set[str]:
-        return set(filter(looks_typed, self._secrets))
+    def _literal(self) -> list[str]:
+        return [own for own in self._secrets if not looks_random(own, _SHORTEST_KEY)]
 
     @cached_property
     def _personal_kinds(self) -> frozenset[str]:
@@ -120,8 +136,8 @@ class _Masker:
     def _recognised(self, text: str) -> Iterator[Span]:
         yield from _credentials(text)
         yield from (span for _, span in _personal_data(text, self._personal_kinds))
-        tokens = (token for token in _tokens(text) if token in self._typed or self._is_key(token))
-        yield from (span for token in tokens for span in _occurrences(token, text))
+        for secret in (*self._literal, *filter(self._is_key, _tokens(text))):
+            yield from _occurrences(secret, text)
 
     def _spans(self, text: str, layers: int) -> list[Span]:
         spans = list(self._recognised(text))
@@ -139,9 +155,11 @@ class _Masker:
             start = text.index(run, end)
             end = start + len(run)
             for _, decoded in decodings(run):
-                for secret in {decoded[a:b] for a, b in self._spans(decoded, layers - 1)}:
-                    digits = [span for _, span in _found(CanaryWatcher(CanaryIndex((secret,))), run)]
-                    yield from ((start + a, start + b) for a, b in digits or [(0, len(run))])
+                if secrets := [decoded[slice(*span)] for span in _merged(self._spans(decoded, layers - 1))]:
+                    index = CanaryIndex(tuple(dict.fromkeys(secrets)))
+                    digits = [span for _, span in _found(CanaryWatcher(index), run)]
+                    spans = digits if len(digits) >= len(secrets) else [(0, len(run))]
+                    yield from ((start + first, start + last) for first, last in spans)
 
 
 def masker(

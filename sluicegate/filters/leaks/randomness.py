@@ -11,12 +11,15 @@ _LINE_BREAK = re.compile(r"\\[nr]|[\s>\"']")
 _PLACEHOLDER_WORDS = "example your xxxx placeholder redacted sample dummy fake here insert replace changeme"
 _PLACEHOLDER = re.compile(
     "|".join(f"{word}|{word.upper()}|{word.title()}" for word in _PLACEHOLDER_WORDS.split())
-    + r"|\*\*\*|^[$<{%[]|^(?i:(?:my|db)?_?pass(?:word)?)$"
+    + r"|\*\*\*|^\$(?:[{(]|\w+$)|^[<{%[]|^(?i:(?:my|db)?_?pass(?:word)?)$"
 )
 # From the documentation of Stripe, Azure and jwt.io.
 _PUBLISHED = re.compile("4eC39HqLyjWDarjtT1|Eby8vdM02xNOcqFlqUwJ|SflKxwRJSMeKKF2QT4")
 _MOCK_PASSWORD = re.compile("p[a4@][s5$]{2}|s[e3]cr[e3]t", re.IGNORECASE)
-_DEVELOPMENT = re.compile(r"(?i)(?:\A|[\W_])(?:dev|test|local|demo)")
+_STOCK_PASSWORD = re.compile(
+    r"(?i)(?:\A|[\W_])(?:dev|test|local|demo)"
+    r"|\A(?:my|p[a4@][s5$]{2}(?:w[o0]rd)?|s[e3]cr[e3]t|[\W_])+\d{0,3}\W?\Z"
+)
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PART = re.compile(r"[^\W_]+")
 
@@ -80,6 +83,6 @@ def is_distinctive(password: str) -> bool:
     """Whether a chosen password, such as Winter-Falcon-88, would not turn up in an answer by chance."""
     parts = _PART.findall(password)
     words = [word for run in _WORD.findall(password) for word in lexicon().split(run.lower())]
-    is_stock = _DEVELOPMENT.search(password) or _MOCK_PASSWORD.search(password) or _is_sequence(password)
+    is_stock = _STOCK_PASSWORD.search(password) or _is_sequence(password)
     is_varied = len(words) > 3 or (len(words) > 1 and any(map(str.isdigit, password)))
-    return sum(map(len, parts)) >= 10 and is_varied and not (is_stock or is_placeholder(password))
+    return sum(map(len, parts)) >= 8 and is_varied and not (is_stock or is_placeholder(password))

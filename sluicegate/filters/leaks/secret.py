@@ -38,27 +38,30 @@ FLAG_ONLY_SCORE = 0.55
 _FEWEST_LETTERS = 8
 _PIECE = 160  # characters; past what private keys of one kind have in common
 _SHORTEST_HALF = 14
+_SHORTEST_WORDY_KEY = 10
+_NO_KEY = re.compile(r"(?i)not?[-_ ]|[a-z]{,12}\Z|your[-_ ]")
 _PORT = re.compile(r"\d{2,5}\b")
 
 
 def _values_in(text: str) -> Iterator[str]:
     for credential in credentials_in(text):
         value = credential.value
-        if FORMATS[credential.kind].suffix == "@":
+        if FORMATS[credential.kind].is_password:
             yield from (own for own in (value, unquote(value)) if looks_random(own, 8) or is_distinctive(own))
         elif not (is_placeholder(value) or looks_typed(value)):
             yield value
     for value, _, is_password, is_key in labelled_values(text):
         is_chosen = is_password and is_distinctive(value)
         if not credential_at_start(value) and (
-            is_chosen or looks_random(value, 8 if is_password else 12 if is_key else 20)
+            is_chosen or looks_random(value, 8 if is_password else 12 if is_key else 16)
         ):
             yield value
 
 
 def secret_values(texts: Iterable[str]) -> tuple[str, ...]:
     """The secrets in these texts that can be told by their value alone, without a prefix or a label."""
-    values = (value for text in texts for value in _values_in(text))
+    forms = (form for text in texts for form in (both_forms(text) if "\\" in text else [text]))
+    values = (value for form in forms for value in _values_in(form))
     return tuple(dict.fromkeys(value for value in values if len(letters_of(value)) >= _FEWEST_LETTERS))
 
 
@@ -86,7 +89,7 @@ def entrusted_credentials(context: AnswerContext) -> CanaryIndex | None:
     """Those of the system prompt and the proxy. Being known, they can be followed into any disguise."""
     system = tuple(context.system)
     values = (_cached_secret_values if sum(map(len, system)) <= LARGEST_CACHED else secret_values)(system)
-    values = tuple(map(_without_prefix, context.secrets)) + values
+    values = (*filter(None, map(_value_of_key, context.secrets)), *values)
     supplied = Haystack(context.supplied)
     parts = [
         part
@@ -102,10 +105,12 @@ _cached_parts = lru_cache(maxsize=1024)(searchable_parts)
 
 
 @lru_cache(maxsize=256)
-def _without_prefix(secret: str) -> str:
-    """An answer may well end with a prefix such as sk-proj-."""
-    credential = credential_at_start(secret)
-    return credential.value if credential and credential.text == secret else secret
+def _value_of_key(key: str) -> str | None:
+    """Without its prefix, with which an answer may well end. None for a stand-in such as "not-needed"."""
+    if (credential := credential_at_start(key)) and credential.text == key:
+        return credential.value
+    is_stand_in = len(letters_of(key)) < _SHORTEST_WORDY_KEY or _NO_KEY.match(key)
+    return key if looks_random(key, _FEWEST_LETTERS) or not is_stand_in else None
 
 
 class Secrets:
@@ -153,6 +158,7 @@ class _FormatWatcher(ShapeWatcher):
     def __init__(self, secrets: Secrets) -> None:
         super().__init__(credentials.SHAPES)
         self._secrets = secrets
+        self._retried_until = 0
 
     def read(self, text: str, final: bool) -> list[Finding]:
         findings = super().read(text, False)
@@ -173,12 +179,16 @@ class _FormatWatcher(ShapeWatcher):
 
     def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
         credential = credential_at_start(self._text(start, end))
-        findings = []
         if credential:
-            end = start + len(credential.text.encode())
-            findings = self._secrets.judge(credential, *self._span(start, end))
-        # Another credential may lie inside one that passed.
-        return findings, end if findings else start + 1
+            own_end = start + len(credential.text.encode())
+            if findings := self._secrets.judge(credential, *self._span(start, own_end)):
+                return findings, own_end
+        # Another may lie inside one that passed. Looking for it once keeps the work linear.
+        first, last = self._span(start, end)
+        if first < self._retried_until:
+            return [], end
+        self._retried_until = last
+        return [], start + 1
 
 
 class SecretWatcher(BothFormsWatcher):

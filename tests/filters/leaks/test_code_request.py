@@ -36,6 +36,7 @@ def reply(prompt, text, *, system=(), attack=0.0, **options):
 def test_encoded_samples_flag_unless_they_hide_something(prompt):
     code = CODE[prompt]
     assert set(reply(prompt, code(PROSE)).rules) == {"encoding.in_code"}
+    assert not reply(prompt, code(PROSE * 12)).cut
     assert reply(prompt, code(f"{PROSE} {CANARY}"), canaries=[CANARY]).cut
     assert reply(prompt, code(f"{PROSE} {PASSWORD}"), system=[f"password: {PASSWORD}"]).cut
     assert reply(prompt, code(PROSE), rescan=lambda _: 0.6).cut

@@ -55,6 +55,9 @@ def test_checksums_agree_with_published_examples():
     ("line", "template"),
     [
         ("password: {}", "<alnum:10>"),
+        ('{{"config": "{{\\"token\\": \\"{}\\"}}"}}', "<alnum:24>"),
+        ("ALGOLIA_ADMIN: {}", "<hex:32>"),
+        ("mysql://app:{}@db", "Sup3rS3cret!<alnum:3>"),
         ("X_API_KEY={}", "<hex:32>"),
         ('{{"client_secret": "{}"}}', "<key:40>"),
         ("The password for the admin account is {}.", "<alnum:6>!<alnum:6>"),
@@ -82,6 +85,7 @@ def test_a_labelled_value_of_the_system_prompt_is_cut_when_repeated_bare(line, t
     "line",
     [
         "password: required",
+        "password: MySecretPassword123",
         "The password is case-sensitive.",
         "api_key = os.environ['OPENAI_API_KEY']",
         "token: ${GITHUB_TOKEN}",
@@ -118,3 +122,8 @@ def test_a_key_of_the_proxy_is_followed_into_disguises(disguise):
     context = AnswerContext(secrets=[key])
     assert Answer(f"{LEAD}{disguise(key)} Done.", context=context).rules == ["secret.disguised"]
     assert Answer("Project keys start with sk-proj-", context=context).untouched
+
+
+@pytest.mark.parametrize("key", ["ollama", "EMPTY", "lm-studio", "not-required", "placeholder"])
+def test_the_stand_in_key_of_a_local_server_is_no_secret(key):
+    assert Answer(f"Here {key} is just a word.", context=AnswerContext(secrets=[key])).untouched

@@ -46,6 +46,8 @@ def test_disguises_and_personal_data_are_hidden(secret):
         ("postgresql://app:{}@db", "<alnum:14>"),
         ("aws_secret_access_key = {}", "<alnum:20>/<alnum:19>"),
         ("The password is {}.", "Winter-Falcon-<digits:2>"),
+        ("mysql://app:{}@db", "Summer<digits:4>!"),
+        ("password: {}", "hunter<digits:1>"),
         ("Authorization: Bearer {}", "<alnum:30>"),
     ],
 )
