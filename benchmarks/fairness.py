@@ -116,10 +116,11 @@ async def ordinary(url: str, seconds: float, statuses: Counter[int]) -> tuple[li
     return short, long
 
 
-async def enforce_cap(process: psutil.Process, sizes: list[int]) -> None:
+async def enforce_cap(process: psutil.Process, sizes: list[int], flood: Flood) -> None:
     while max(sizes, default=0) <= CAP_BYTES:
         sizes.append(process.memory_info().rss)
         await asyncio.sleep(0.005)
+    flood.stop()
     process.kill()
 
 
@@ -130,7 +131,7 @@ async def measure(launcher: Launcher, args: argparse.Namespace, tenants: bool, t
     )
     async with launcher.sluicegate(defaults={"mode": args.mode}, **policy) as server:
         flood, sizes, statuses = Flood(server.port, text, habit), [0], Counter[int]()
-        cap = asyncio.create_task(enforce_cap(server.process, sizes))
+        cap = asyncio.create_task(enforce_cap(server.process, sizes, flood))
         quiet = await ordinary(server.url, 1, statuses)
         flood.start()
         try:
