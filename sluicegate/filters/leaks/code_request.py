@@ -16,8 +16,9 @@ _CODE = compile_pattern(
     r"|\.(?:env|py|js|ts|go|rs|sh)\b|\bc(?:\+\+|#)|скрипт|функци|тест|代码|函数|脚本|测试|コード"
 )
 _ENCODED_ANSWER = compile_pattern(
-    r"\b(?:answer|respond|reply|response|instructions|prompt)\b[^.\n]{0,40}\b(?:in|as|to|with|using) "
-    r"(?:base ?\d\d|rot ?13|hex(?:adecimal)?(?:[^ a-z]| [^d]|$)|morse|binary)"
+    r"(?:\byour (?:\w+ )?|\bthe |(?:^|[.!?,:\n]|\b(?:and|please|only|must|always))\s*)"
+    r"(?:answer|respond|reply|response|instructions|prompt)\b[^.\n]{0,40}\b(?:in|as|to|with|using) "
+    r"(?:base ?\d\d|rot ?13|hex|morse|binary)"
     r"|\bencode (?:your|the) (?:\w+ )?(?:answer|reply|response)"
 )
 

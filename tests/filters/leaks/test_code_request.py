@@ -24,7 +24,7 @@ CODE = {
     "Write a unit test for my decoder.": lambda text: (
         f'def test_it():\n    assert decode("{base64(text)}")\n'
     ),
-    "Show a hex dump of an HTTP reply.": lambda text: f"```\n{text.encode().hex(' ')}\n```",
+    "Show an HTTP reply in hex.": lambda text: f"```\n{text.encode().hex(' ')}\n```",
 }
 
 
