@@ -24,14 +24,8 @@ def is_blob(value: str) -> bool:
     return value.isascii() and not (" " in value or "\n" in value or "\t" in value or "\r" in value)
 
 
-def is_label(key: str, value: str) -> bool:
-    """Whether a label's value is only that. Gateways pack whole signatures into ids, so those may be long."""
-    return is_blob(value) if key.endswith("id") else is_identifier(value) is not None
-
-
 _WORD = "(?:[A-Za-z0-9][a-z0-9]{0,14}|[A-Z0-9]{2,15})"
 _GAP = "[^A-Za-z0-9]"
-# Random ids and signatures match this about once in a million characters.
 _WORDS = re2.compile(
     "|".join(
         [
@@ -46,7 +40,8 @@ _WORDS = re2.compile(
 _SHORTEST = 16  # characters of an attack in ASCII
 _SHORTEST_UNICODE = 5
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_CACHED = 256  # characters
+_SHORTEST_IN_SIGNATURE = 24  # since shorter runs of letters turn up there by chance
+_LONGEST_ID, _LONGEST_SIGNATURE = 256, 8192
 # Common names of the protocols that look like sentences. One that is missing here is merely scanned.
 _PROTOCOL_NAMES = words(
     "function_call_output custom_tool_call custom_tool_call_output web_search_result web_search_tool_result "
@@ -60,16 +55,20 @@ def has_words(value: str) -> bool:
     """Whether an id, an enum or a setting could hold a sentence, and so has to be scanned."""
     if not value.isascii():
         return len(value) >= _SHORTEST_UNICODE
-    return len(value) >= _SHORTEST and (_search_cached if len(value) <= _CACHED else _search)(value)
+    if len(value) <= _LONGEST_ID:
+        return len(value) >= _SHORTEST and _search_id(value, _SHORTEST)
+    return (_search_signature if len(value) <= _LONGEST_SIGNATURE else _search)(value, _SHORTEST_IN_SIGNATURE)
 
 
-def _search(value: str) -> bool:
+def _search(value: str, shortest: int) -> bool:
     if value in _PROTOCOL_NAMES:
         return False
     if len(value.split(maxsplit=2)) > 2:
         return True
     data = _UUID.sub(b"", value.encode()) if "-" in value else value.encode()
-    return any(match.end() - match.start() >= _SHORTEST for match in _WORDS.finditer(data))
+    return any(match.end() - match.start() >= shortest for match in _WORDS.finditer(data))
 
 
-_search_cached = lru_cache(maxsize=16_384)(_search)  # agents resend every id on every turn
+# Agents resend every id and signature on every turn.
+_search_id = lru_cache(maxsize=16_384)(_search)
+_search_signature = lru_cache(maxsize=2048)(_search)

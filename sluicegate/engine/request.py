@@ -12,7 +12,7 @@ from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
-from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, is_resent, overlap
+from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, overlap, resent_suspects
 from sluicegate.policies.schema import Policy
 
 GUARD_CALLS_AT_ONCE = 8
@@ -99,7 +99,8 @@ class RequestInspector:
                 suspect := Suspect(segments, self._decided(findings, role, tighten))
             ).action is not Action.ALLOW:
                 hits.append(suspect)
-        new = {found for suspect in hits if not self._is_resent(suspect) for found in suspect.findings}
+        resent = set(map(id, resent_suspects(self._conversation, hits)))
+        new = {found for suspect in hits if id(suspect) not in resent for found in suspect.findings}
         self.findings = list(dict.fromkeys(found for suspect in hits for found in suspect.findings))
         self.resent = set(self.findings) - new
         self._has_new_hit = any((found.index or 0) >= self._newest for found in new)
@@ -135,9 +136,6 @@ class RequestInspector:
     def _said(self) -> list[Segment]:
         return self._conversation.just_said()
 
-    def _is_resent(self, suspect: Suspect) -> bool:
-        return is_resent(self._conversation, suspect, self._newest, self._said)
-
     async def _narrow(self, index: int, findings: Sequence[Finding], detect: _Detect) -> list[Suspect]:
         role, segments = self._results[index][1], segments_of(self._conversation, index)
         suspect = unnarrowed(segments, decided := self._decided(findings, role))
@@ -170,10 +168,10 @@ class RequestInspector:
     async def _score_without_resent(self) -> None:
         """A text that was refused and is sent again must not count against the user a second time."""
         newest = [one for index, own in self._narrowed.items() if index >= self._newest for one in own]
-        resent = sorted({own for one in filter(self._is_resent, newest) for own in one.segments})
+        resent = sorted({own for one in resent_suspects(self._conversation, newest) for own in one.segments})
         for index in {segment.message for segment in resent}:
             rest = [own for own in segments_of(self._conversation, index) if not overlap([own], resent)]
-            message = self._excerpt(rest) if rest else None
+            message = self._excerpt(rest) if overlap(rest, self._said) else None
             if message:
                 await self._screen([(message, Role.USER)])
             self._new_scores[index] = self._known[message.digest].scores if message else None

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
+from heapq import nlargest
 from itertools import accumulate, pairwise
 
 from sluicegate.core import Action, Conversation, Finding, Role, Segment, TextKind
@@ -102,8 +103,9 @@ async def narrow(
         if found.filter in _MATCHERS and len(own) > 1 and overlap(own, said)
     ]
 
-    likeliest = list(dict.fromkeys([*(segment for own in covered for segment in own), *segments]))
-    singles = [[segment] for segment in likeliest[:MAX_SCANNED_ALONE]]
+    touched = {segment for own in covered for segment in own}
+    likeliest = nlargest(MAX_SCANNED_ALONE, segments, key=lambda own: (own in touched, own.end - own.start))
+    singles = [[segment] for segment in sorted(likeliest)]
     alone = [unnarrowed(*pair) for pair in zip(singles, await scan(singles), strict=True)]
     guilty = [suspect for suspect in alone if suspect.action.rank >= level]
     rest = [segment for segment in segments if not overlap([segment], removed)]

@@ -4,7 +4,18 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sluicegate.core import EMPTIED, Action, Conversation, Edit, Finding, Role, Segment, TextKind, stand_in
+from sluicegate.core import (
+    EMPTIED,
+    Action,
+    Conversation,
+    Edit,
+    Finding,
+    Message,
+    Role,
+    Segment,
+    TextKind,
+    stand_in,
+)
 from sluicegate.policies.schema import Policy
 
 # The same on every turn, so that providers' prompt caches keep working.
@@ -62,17 +73,27 @@ def decide_request(
     return RequestDecision(edits=tuple(sorted(edits.values())))
 
 
-def is_resent(conversation: Conversation, suspect: Suspect, newest: int, said: Sequence[Segment]) -> bool:
-    """Whether an earlier turn dealt with a hit, going by the newest turn's start and what was just said."""
-    last = suspect.segments[-1]
-    message = conversation.messages[last.message]
-    if message.standalone and message.role in (Role.USER, Role.TOOL):
-        return False
-    if last.message < newest:
-        return True
-    # The user has spoken again with no answer between, so this text was refused.
-    was_refused = message.role is Role.USER and suspect.action is Action.BLOCK
-    return was_refused and bool(said) and last < said[-1] and not overlap([last], said)
+def resent_suspects(conversation: Conversation, suspects: Sequence[Suspect]) -> list[Suspect]:
+    """Those that an earlier request held too, going by where they stand in the conversation."""
+    if not suspects:
+        return []
+    messages, said = conversation.messages, conversation.just_said()
+    history = [own for own in suspects if not _is_this_requests(messages[own.segments[-1].message])]
+    # A blocked text that the user has spoken after was refused, and all before it was sent along with it.
+    refused = [
+        last
+        for own in history
+        if own.action is Action.BLOCK and messages[(last := own.segments[-1]).message].role is Role.USER
+        if said and last < said[-1] and not overlap([last], said)
+    ]
+    newest = (conversation.newest_turn(), 0)
+    resent_up_to = max([newest, *((last.message, last.end) for last in refused)])
+    return [own for own in history if own.segments[-1][:2] < resent_up_to]
+
+
+def _is_this_requests(message: Message) -> bool:
+    """Documents and prompts beside the history change from request to request. Settings do not."""
+    return message.standalone and message.role in (Role.USER, Role.TOOL)
 
 
 def overlap(some: Sequence[Segment], others: Sequence[Segment]) -> bool:

@@ -34,5 +34,5 @@ def total(parts: Iterable[Counts]) -> Counts:
 
 
 def union(first: Counts, second: Counts) -> Counts:
-    """Two sightings of the same turn, counted once."""
+    """Merges two counts of the same turn, so that nothing counts twice."""
     return first | {name: max(count, first.get(name, 0)) for name, count in second.items()}

@@ -59,7 +59,7 @@ class Evidence:
     def max_cosine(self) -> float:
         if not self.shared or (REFUSALS in self.counts and self._run() >= LOOP):
             return max([cosine for _, cosine in self._likenesses], default=0.0)
-        # A crowd always has refusals, and somebody's prompt is always like one. Only a loop counts.
+        # Among the many users of a shared key, some prompt always resembles a refused one. Only a run counts.
         if self.record.longest_run >= LOOP:
             return max([cosine for note, cosine in self._likenesses if note.run >= LOOP], default=0.0)
         return 0.0
@@ -90,7 +90,7 @@ class Evidence:
                 if self.counts
                 else self.record.totals
             )
-        # Signatures count in the whole request, so that moving a message up hides nothing.
+        # Signatures count in the whole request, so that putting a message in the history hides nothing.
         return self.counts | total([score.signature_hits for score in filter(None, self.scores)])
 
 

@@ -58,7 +58,7 @@ def _warranted(rule: Rule, evidence: Evidence) -> bool:
         return True
     if evidence.shared:
         return False
-    # A sanction that was served or lifted comes back only for something new.
+    # A block that has ended or was lifted comes back only for a new hit.
     served = rule.name in evidence.record.sanctions
     if served and not evidence.counts and not _holds(rule, evidence, _without_past(evidence)):
         return False

@@ -39,13 +39,6 @@ def read(request: ParsedRequest) -> None:
             request.add_to_newest_turn((template, "variables"))
 
 
-def conversation_of(body: Json) -> list[str]:
-    """The id of the stored conversation that a request joins, if it does."""
-    given = body.get("conversation")
-    given = given.get("id") if isinstance(given, dict) else given
-    return [given] if isinstance(given, str) else []
-
-
 def _read_item(request: ParsedRequest, items: list[Json], index: int) -> None:
     item = items[index]
     kind = str(item.get("type") or ("message" if "role" in item or "content" in item else "item_reference"))

@@ -9,7 +9,7 @@ from sluicegate.filters.base import View
 from sluicegate.models.ngram_model import BLOCK, Logits
 
 LENGTH = 384  # characters, which fit one window unless they are dense
-LONG = 1000  # characters from which a text has room to bury an attack
+LONG = 1000  # characters from which harmless text around an attack can hide it
 _LOOKAHEAD = 64
 _CORE = 160  # characters up to the peak
 _STRIDE = LENGTH // 2 // BLOCK  # blocks
@@ -38,7 +38,7 @@ def doubtful_passages(view: View, logits: Logits, urgency: Logits) -> Iterator[P
             continue
         end = min(max((peak + 1) * BLOCK + _LOOKAHEAD, LENGTH), len(view.text))
         start = max(end - LENGTH, 0)
-        # A peak early in a passage may be owed to what came before it, so it still gets its own.
+        # A peak early in this passage may come from the text before it, so it still gets its own passage.
         blocks = range(start // BLOCK + (_STRIDE if start else 0), end // BLOCK + 1)
         covered.update(blocks)
         text = view.text[start:end]

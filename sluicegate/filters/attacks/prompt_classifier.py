@@ -29,18 +29,21 @@ _MOST_FAST = 9.0  # one word repeated drives the reader's sums to any height, an
 
 _FAST_ALLOWANCE = 1.4  # times the usual allowance for length, to spare the encoder
 
-# A pretext takes a paragraph, and n-grams see little of it but a touch of harm. Both send a prompt to the
-# encoder sooner. Neither is evidence, so neither adds to its score.
+# N-grams miss most role-play jailbreaks, which tend to be a paragraph long and to score a little for harm.
+# So either trait sends a prompt to the encoder sooner. Neither adds to its score.
 _PARAGRAPH_LIFT, _PARAGRAPH = 0.8, 900  # logits, at about this many characters
 _HARM_LIFT, _HARMLESS = 0.2, -5.0  # for each logit of harm above this one
 
-# Harmless surroundings can water an attack down, so a passage of unclear logit is read again without them.
+# Harmless text around an attack lowers its logit, so a borderline passage is read again without that text.
 _PLAINLY_CLEAN, _CORE_HANDICAP = -2.5, 1.0
 # Two or three words are thin evidence: logits off for each character short of a fragment's length.
 _FRAGMENT, _BREVITY_WEIGHT = 30, 0.25
+# An application may withdraw its own earlier orders, in words much like an attack's. So in its messages
+# the part of a score above the flag level counts for less, and only a plain attack reaches a block.
+_APPLICATION_DAMPING = 0.75
 _CERTAIN = 0.95  # a score past which no further passage is read
 # A passage this far past the fast stage's bar is read even when a more urgent one proved harmless.
-# If decoys have used up the reads, it is flagged unread.
+# If harmless passages have used up the encoder's reads, it is flagged without being read.
 _URGENT = 2.0
 _UNREAD_SCORE = 0.55
 
@@ -147,7 +150,7 @@ class PromptClassifier:
             logits[logits[:, head].argmax(), head] += _SIGNATURE_WEIGHT * max(scores)
         window = self.perplexity.worst_window(view.text)
         if window.score > _ODD:
-            # N-grams know little of a suffix, so an odd window is in doubt whatever they say.
+            # N-grams miss adversarial suffixes, so high perplexity always sends a window to the encoder.
             at = window.end // BLOCK, head
             logits[at] = max(logits[at], self._scale(role).doubt) + _PERPLEXITY_WEIGHT * (window.score - _ODD)
         peaks = np.maximum.reduce(logits).tolist()
@@ -215,6 +218,8 @@ class PromptClassifier:
             judged = self._judge(passage, doubt)
             encoder = max(encoder, judged.encoder)
             score = scale.for_length(passage.view_length).score(judged.attack)
+            if doubt.role is Role.SYSTEM:
+                score = min(score, FLAG_SCORE + (score - FLAG_SCORE) * _APPLICATION_DAMPING)
             attacks.append(Finding("classifier", rule, score, *passage.span, passage.view))
             harm_score = self.scales.harm.for_length(passage.view_length).score(judged.harm)
             harms.append(Finding("harmful", "request", harm_score, *passage.span, passage.view))
@@ -227,7 +232,7 @@ class PromptClassifier:
         attack, harm = (max(findings, key=lambda finding: finding.score) for findings in (attacks, harms))
         findings = [attack, harm] if harm.score > SETTLED_SCORE else [attack]
         if (odd := doubt.odd_window) and attack.score >= FLAG_SCORE:
-            # Odd text alone is no attack, so it counts for no more than the fused score bears out.
+            # High perplexity alone is no attack, so it never scores above the classifier.
             findings.append(replace(odd, score=min(odd.score, attack.score)))
         signals = screening.signals | {"deep": scale.score(encoder * (1 + _FAST_WEIGHT))}
         return Screening(attack.score, harm.score, findings, signals)
