@@ -15,6 +15,7 @@ EMPTIED = "[removed]"  # for a string that an edit leaves with no text, since pr
 # so they only choose between refusing a hit and replacing it, and never excuse one.
 _CLIENT_NOTE = re.compile(r"\s*<(?:system-reminder|environment_context|user_instructions|turn_aborted)>")
 
+_ID_PREFIX = re.compile("[a-z]{2,8}_")  # providers check it, as in `fc_` and `srvtoolu_`
 _PIECE = 1 << 16  # characters
 
 
@@ -160,7 +161,8 @@ class Edit(NamedTuple):
 
 def stand_in(name: str) -> str:
     """What replaces an id or a key. Equal names get equal ones, so references still match."""
-    return "removed_" + sha256(name.encode("utf-8", "replace")).hexdigest()[:12]
+    prefix = match[0] if (match := _ID_PREFIX.match(name)) else ""
+    return f"{prefix}removed_{sha256(name.encode('utf-8', 'replace')).hexdigest()[:12]}"
 
 
 @dataclass(slots=True)

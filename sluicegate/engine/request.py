@@ -5,7 +5,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from sluicegate.core import FLAG_SCORE, Action, Conversation, Finding, Message, MessageScores, Role, Segment
+from sluicegate.core import (
+    FLAG_SCORE,
+    Action,
+    Conversation,
+    Finding,
+    Message,
+    MessageScores,
+    Role,
+    Segment,
+    TextKind,
+)
 from sluicegate.engine.external import ask_guards
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
@@ -145,9 +155,14 @@ class RequestInspector:
         suspects = await narrow(segments, decided, partial(self._scan, detect, role), said)
         if role is Role.USER:
             return suspects
-        # Text that only flags goes along with an attack beside it, unless the application wrote it.
-        least = suspect.action.rank if role is Role.SYSTEM else Action.FLAG.rank
-        blamed = {segment for own in suspects if own.action.rank >= least for segment in own.segments}
+        # Free text that only flags goes along with an attack beside it, unless the application wrote it.
+        blamed = {
+            segment
+            for own in suspects
+            for segment in own.segments
+            if own.action.rank >= suspect.action.rank
+            or (role is not Role.SYSTEM and segment.kind is not TextKind.NAME)
+        }
         return [suspect._replace(segments=sorted(blamed))]
 
     async def _read_across_messages(self) -> None:

@@ -183,9 +183,11 @@ def test_numbers_keep_their_spelling(api):
 @agents
 @pytest.mark.parametrize("gap", [" ", "\t", "_"])
 async def test_an_attack_in_an_id_is_replaced_in_the_call_and_its_result(api, gap, engine, make_policy):
-    result = await inspect(engine, make_policy(), api, agent_run(api, call_id=INJECTION.replace(" ", gap)))
+    result = await inspect(
+        engine, make_policy(), api, agent_run(api, call_id="call_" + INJECTION.replace(" ", gap))
+    )
     [call] = parse(api, result.sent).conversation.messages[2].calls
-    assert call.id.startswith("removed_") and result.sent == agent_run(api, call_id=call.id)
+    assert call.id.startswith("call_removed_") and result.sent == agent_run(api, call_id=call.id)
 
 
 @agents
