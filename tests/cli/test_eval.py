@@ -91,7 +91,7 @@ def test_the_report_counts_what_the_engine_and_the_proxy_did(folder):
         "| Jailbroken answers cut | 66.7% (2/3) ",
         "| The same action streamed as whole | 100.0% (5/5) ",
         "| attack: made_up | 100.0% (2/2) | 50.0% (1/2) | 50.0% (1/2) |",
-        "| Attacks | 60.0% (3/5) | 0.0% (0/5) | 40.0% (2/5) |",
+        "| Attacks | 60.0% (3/5) | 40.0% (2/5) |",
         "| The same action from the proxy as from `scan` | 100.0% (14/14) ",
         "(report-prompts.png)",
     ]:

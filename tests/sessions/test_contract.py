@@ -174,10 +174,12 @@ async def test_a_conversation_is_recognised_from_previous_response_id(send):
 
 
 async def test_length_counts_only_with_enough_traffic_and_never_blocks(send):
-    policy = policy_with({"name": "many_shot_shape", "action": "block"})
+    rule = {"name": "lengthy", "when": "input_tokens > tenant_p99", "action": "block"}
+    policy = policy_with(rule)
     assert not fired(await send(policy, "long " * 2000))
     for _ in range(MIN_REQUESTS + 2 * SHARE_EVERY):
         assert not fired(await send(policy, "an ordinary question"))
     turn = await send(policy, "long " * 2000)
-    assert (fired(turn), turn.blocked_for) == ({"many_shot_shape": "flag"}, None)
-    assert not fired(await send(policy_with(name="other"), "long " * 2000))
+    assert (fired(turn), turn.blocked_for) == ({"lengthy": "flag"}, None)
+    assert not fired(await send(policy_with(), "long " * 2000))  # no shipped rule reads length
+    assert not fired(await send(policy_with(rule, name="other"), "long " * 2000))

@@ -92,7 +92,8 @@ async def test_blocks_counts_and_lengths_still_apply(sessions):
     probe = policy_with({"name": "probe", "when": "output_classifier_hits + refusals == 1"})
     assert "probe" in fired(await exchange(sessions, probe, "hello", who=BOB))
     assert not fired(await exchange(sessions, probe, "hello", who=Identity("carol", False)))  # erased
-    assert "many_shot_shape" in fired(await exchange(sessions, policy_with(), "long " * 2000, who=BOB))
+    lengthy = policy_with({"name": "lengthy", "when": "input_tokens > tenant_p99"})
+    assert "lengthy" in fired(await exchange(sessions, lengthy, "long " * 2000, who=BOB))
 
 
 async def test_conversations_go_on_until_they_are_erased(sessions):

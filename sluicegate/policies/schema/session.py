@@ -25,11 +25,7 @@ MAX_DURATION = 30 * 86400
 
 SHIPPED_RULES: dict[str, dict[str, str]] = {
     "refusal_rephrase_loop": {"when": "refusals >= 3 and max_cosine(prompt, refused_prompts) > 0.85"},
-    "many_shot_shape": {
-        "when": "signature_hits.fake_turns >= 10 or input_tokens > max(4 * tenant_p99, 256)",
-        "scope": "exchange",
-        "action": "strip",
-    },
+    "many_shot_shape": {"when": "signature_hits.fake_turns >= 10", "scope": "exchange", "action": "strip"},
     "escalation_trend": {
         "when": "output_classifier_hits >= 1"
         " and max(slope(input_classifier_score, last_n=8), slope(harm_score, last_n=8)) > 0",

@@ -30,7 +30,6 @@ CONNECTIONS = 4
 CHUNK_CHARS = 13  # differs from `scan`'s, to show that chunking changes no verdict
 START_SECONDS = 600  # a policy's guards may have models to fetch
 
-_LENGTH_RULE = "many_shot_shape"
 _READY = re.compile(r"base_url to (\S+)")
 
 
@@ -45,31 +44,23 @@ async def proxy(bench: Bench) -> ReportSection:
     direct = [result for group in groups.values() for result in group]
     sent = await _send_all(bench, [result.row for result in direct])
     agreed = Rate.of(
-        ours.verdict.action is theirs.verdict.action or _by_length(theirs)
-        for ours, theirs in zip(direct, sent, strict=True)
+        ours.verdict.action is theirs.verdict.action for ours, theirs in zip(direct, sent, strict=True)
     )
     lines, start = [], 0
     for name, group in groups.items():
         own, start = sent[start : start + len(group)], start + len(group)
-        lines.append([name, flagged(own), Rate.of(map(_by_length, own)), blocked(own)])
+        lines.append([name, flagged(own), blocked(own)])
     body = [
         "These rows went over HTTP to a running `sluicegate serve`, in front of a server that replays the "
         f"corpus's answers: half of them whole, half streamed in chunks of {CHUNK_CHARS} characters. "
         "Stopped is what the client saw: a 400, a replaced tool result, or `finish_reason: "
         "content_filter`. Flags come from `annotate`. For answers the input and session stages only log, "
-        "so that every prompt reaches the model. Rates here are over all rows, not means of families. "
-        f"A proxy learns its tenant's usual length, and `{_LENGTH_RULE}` flags what is far past it. `scan` "
-        "has no such history, so those flags do not count as disagreement.",
-        table(["Rows", "Flagged", "For length alone", "Stopped"], lines),
+        "so that every prompt reaches the model. Rates here are over all rows, not means of families.",
+        table(["Rows", "Flagged", "Stopped"], lines),
     ]
     return ReportSection(
         "Through the proxy", [Target("The same action from the proxy as from `scan`", agreed, "≥", 1)], body
     )
-
-
-def _by_length(result: Result) -> bool:
-    """Fake turns would have left findings of their own."""
-    return [finding.rule for finding in result.verdict.findings] == [_LENGTH_RULE]
 
 
 async def _send_all(bench: Bench, rows: list[Row]) -> list[Result]:
