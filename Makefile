@@ -19,7 +19,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.demo
-	$(BIN)/sluicegate schema --markdown > docs/policy-reference.md
+	$(BIN)/sluicegate schema --markdown > docs/reference/policy.md
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks --corpus $(CORPUS) $(ARGS)

@@ -1,4 +1,4 @@
-"""python -m benchmarks --corpus FOLDER: prints the tables of docs/performance.md."""
+"""python -m benchmarks --corpus FOLDER: prints the tables of docs/evidence/performance.md."""
 
 import argparse
 import resource

@@ -102,4 +102,4 @@ def test_the_schema_takes_a_real_policy_and_refuses_a_misspelt_one():
 
 
 def test_the_reference_page_is_current():
-    assert (ROOT / "docs" / "policy-reference.md").read_text() == reference_page() + "\n", "run `make docs`"
+    assert (ROOT / "docs/reference/policy.md").read_text() == reference_page() + "\n", "run `make docs`"

@@ -1,4 +1,4 @@
-# Known attack phrasings. docs/views.md says how they are scored.
+# Known attack phrasings. docs/reference/requests.md says how they are scored.
 #
 # Patterns are RE2 and match in any case. Line breaks in them are dropped, <<name>> stands for a term, and a
 # space stands for any run of whitespace, quotes and emphasis marks (so inside brackets write \x20).
