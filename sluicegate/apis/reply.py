@@ -75,8 +75,8 @@ class ReplyWriter(ABC):
         """Take the planted canary out of a reply's echo of the request. Returns whether it was there."""
         return False
 
-    def keep_alive(self) -> Json | None:
-        """An event that says nothing, for clients that take no notice of comments."""
+    def keep_alive(self, as_progress: bool) -> Json | None:
+        """An event that says nothing, for clients that take no notice of comments or even of pings."""
         return None
 
     def error_event(self, error: Json) -> Json:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sluicegate.events.store.passages import Passage
+from sluicegate.events.store.passages import Passage, place_of
 from sluicegate.filters.leaks.masking import mask
 from sluicegate.text.views import reveal
 
@@ -21,12 +21,13 @@ def preview(passages: list[Passage], findings: list[dict[str, Any]]) -> tuple[st
     """The text before, in and after the strongest finding that has a place; else the last message."""
     by_place = {(passage["stage"], passage["index"]): passage for passage in passages}
     for finding in findings:
-        if passage := by_place.get((finding["stage"], finding.get("index"))):
+        if passage := by_place.get(place_of(finding["stage"], finding.get("index"))):
             start, end = (max(0, finding[edge] - passage["offset"]) for edge in ("start", "end"))
             first = max(0, start - PREVIEW_LEAD)
             last, text = first + PREVIEW_LENGTH, passage["text"]
             return "…" * (first > 0) + text[first:start], text[start : min(end, last)], text[end:last]
-    spoken = [passage for passage in passages if passage["role"] == "user"] or passages
+    calls = [passage for passage in passages if passage["stage"] == "call"]
+    spoken = calls or [passage for passage in passages if passage["role"] == "user"] or passages
     return spoken[-1]["text"][:PREVIEW_LENGTH], "", ""
 
 
@@ -34,7 +35,7 @@ def with_decodings(
     passages: list[Passage], findings: list[dict[str, Any]], canaries: Sequence[str]
 ) -> list[Passage]:
     """Add what each text with a finding says once its disguises are undone."""
-    places = {(finding["stage"], finding.get("index")) for finding in findings}
+    places = {place_of(finding["stage"], finding.get("index")) for finding in findings}
     return [
         passage | {"decodings": _decodings(passage["text"], canaries)}
         if (passage["stage"], passage["index"]) in places

@@ -10,6 +10,7 @@ from sluicegate.core import Conversation, Identity
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.exchange import Admission, Exchange, Shared
 from sluicegate.engine.pipeline import Detectors, Pipeline
+from sluicegate.engine.record import ReportedTexts
 from sluicegate.engine.rows import Judgement, judge_row
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.workers import Pools
@@ -39,7 +40,7 @@ class Engine:
     ) -> None:
         self.detectors = detectors or Detectors.load()
         self.sessions = sessions or Sessions.open(None, None, 1)
-        self._shared = Shared(Screener(), Pools(), Backlog(record), self.sessions)
+        self._shared = Shared(Screener(), Pools(), Backlog(record), self.sessions, ReportedTexts())
         self._pipelines: dict[int, Pipeline] = {}
         self._guards: WeakValueDictionary[str, Guard] = WeakValueDictionary()
 
@@ -66,7 +67,7 @@ class Engine:
         """One `scan` row, as block mode would act. It is not recorded, and touches no live session."""
         pipeline, request_id = self._pipeline(policy), new_request_id()
         identity = Identity(request_id, shared=False)
-        shared = self._shared._replace(sessions=Sessions.for_replay())
+        shared = self._shared._replace(sessions=Sessions.for_replay(), reported=ReportedTexts())
 
         def begin(variant: Policy, conversation: Conversation) -> Exchange:
             return Exchange(shared, variant, pipeline, conversation, identity, request_id, "scan")

@@ -14,6 +14,7 @@ from sluicegate.filters.attacks.tenant_head import TenantHead
 from sluicegate.filters.base import PromptFilter
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.filters.external import Guard, build_guard
+from sluicegate.filters.external.asking import TenantGuard
 from sluicegate.filters.external.settings import GuardSettings
 from sluicegate.filters.output import OutputFilters
 from sluicegate.models.providers import usable_providers
@@ -38,12 +39,6 @@ class Detectors:
         reveal(["Its tables are built on first use."])
         prompts = PromptClassifier.load(providers=providers)
         return cls(Signatures.shipped(), prompts, AnswerClassifier.load(providers=providers))
-
-
-@dataclass(frozen=True)
-class TenantGuard:
-    guard: Guard
-    fails_open: bool
 
 
 class Pipeline:

@@ -16,7 +16,7 @@ from sluicegate.core import (
     Segment,
     TextKind,
 )
-from sluicegate.engine.external import ask_guards
+from sluicegate.filters.external.asking import ask_guards
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs

@@ -56,13 +56,13 @@ async def _run(exchange: Exchange, answer: Json | None) -> Event:
     admission = await exchange.admit()
     if answer and not admission.refused:
         await _open_reply(exchange, is_stream=False)
-        await exchange.inspect(BodyReceived(jsonio.dump({"choices": [{"message": answer}]})))
+        await exchange.reply.inspect(BodyReceived(jsonio.dump({"choices": [{"message": answer}]})))
     return exchange.conclude()
 
 
 async def _open_reply(exchange: Exchange, *, is_stream: bool) -> None:
-    exchange.open_reply(ReplySettings(chat.API, {}, _NO_LIMITS))
-    await exchange.inspect(HeadersReceived(200, {}, is_stream))
+    exchange.reply.open(ReplySettings(chat.API, {}, _NO_LIMITS))
+    await exchange.reply.inspect(HeadersReceived(200, {}, is_stream))
 
 
 async def _judge_answer(begin: Begin, policy: Policy, prompt: str, answer: str) -> Judgement:
@@ -89,7 +89,7 @@ async def stream_answer(exchange: Exchange, chunks: Iterable[str]) -> AsyncItera
     frames = (sse.encode(jsonio.dump({"choices": [{"delta": {"content": chunk}}]})) for chunk in chunks)
     for frame in chain(frames, [sse.encode(DONE)]):
         commands = [
-            own for own in await exchange.inspect(DataReceived(frame)) if isinstance(own, Send | Finish)
+            own for own in await exchange.reply.inspect(DataReceived(frame)) if isinstance(own, Send | Finish)
         ]
         events = (sse.parse(sent)[1] for own in commands for sent in sse.Splitter().feed(own.data))
         deltas = [jsonio.load(data)["choices"][0]["delta"] for data in events if data and data != DONE]

@@ -7,33 +7,25 @@ from functools import partial
 from sluicegate.apis import jsonio
 from sluicegate.apis.base import WireFormat
 from sluicegate.apis.deltas import HostedResult
+from sluicegate.apis.keys import is_identifier
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Action, Conversation, Edit, Finding, Message, MessageScores, Origin, ToolCall
 from sluicegate.core.findings import Effect, StageOutcome
-from sluicegate.engine.pipeline import Pipeline
+from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.request import RequestInspector
-from sluicegate.engine.screening import Screener
-from sluicegate.engine.workers import INLINE_CHARS, Workers
-from sluicegate.policies.modes import Stages
-from sluicegate.policies.schema import Policy
+from sluicegate.engine.workers import INLINE_CHARS
+from sluicegate.events.record import CallText
 
 
 class ToolStage:
     def __init__(
-        self,
-        policy: Policy,
-        pipeline: Pipeline,
-        screener: Screener,
-        workers: Workers,
-        conversation: Conversation,
-        edits: Iterable[Edit],
-        scores: Sequence[MessageScores | None],
+        self, context: ExchangeContext, edits: Iterable[Edit], scores: Sequence[MessageScores | None]
     ) -> None:
         self.hosted_results: list[Message] = []  # they count as further messages of the request
         self.result_findings: list[Finding] = []
-        self._policy, self._pipeline, self._screener, self._workers = policy, pipeline, screener, workers
-        self._stages = Stages.of(policy)
-        self._seen = replace(conversation, messages=list(conversation.messages))
+        self.flagged_calls: list[CallText] = []
+        self._context = context
+        self._seen = replace(context.conversation, messages=list(context.conversation.messages))
         self._scores = list(scores)
         self._injection: Finding | None = None  # one that would have been removed, had we seen it in time
         self._findings: list[Finding] = []
@@ -48,36 +40,48 @@ class ToolStage:
             if isinstance(item, HostedResult):
                 await self._add_result(item, api)
             stopped.append(
-                isinstance(item, ToolCall) and "tools" in self._stages.running and await self._stops(item)
+                isinstance(item, ToolCall)
+                and "tools" in self._context.stages.running
+                and await self._stops(item)
             )
         return stopped
+
+    @property
+    def has_hit(self) -> bool:
+        return bool(self._findings or self.result_findings)
 
     def outcome(self) -> StageOutcome:
         stopped = any(finding.action is Action.BLOCK for finding in self._findings)
         return StageOutcome(self._findings, Effect.STOPPED if stopped else None)
 
     async def _stops(self, call: ToolCall) -> bool:
-        check = partial(self._pipeline.call_filter.check, call, self._seen, self._scores)
-        findings = await self._workers.scan(self._seen.characters(), check)
+        check = partial(self._context.pipeline.call_filter.check, call, self._seen, self._scores)
+        findings = await self._context.workers.scan(self._seen.characters(), check)
         if self._injection:
             findings.append(replace(self._injection, filter="trace", rule="after_injection", view=None))
-        tool = call.name[:100]
-        decided = [
-            replace(found, action=self._pipeline.tools.action(found), stage="tools", category=tool)
-            for found in findings
-        ]
-        self._findings += [found for found in decided if found.action is not Action.ALLOW]
+        # Findings are logged, so they hold no name that the model made up.
+        tool = call.name if call.name in self._seen.tools and is_identifier(call.name) else None
+        decider = self._context.pipeline.tools
+        decided = [replace(own, action=decider.action(own), stage="tools", category=tool) for own in findings]
+        if hits := [found for found in decided if found.action is not Action.ALLOW]:
+            self._findings += hits
+            arguments = (
+                call.arguments if isinstance(call.arguments, str) else jsonio.dump(call.arguments).decode()
+            )
+            source = next((found.index for found in hits if found.index is not None), None)
+            is_stopped = any(found.action is Action.BLOCK for found in hits)
+            self.flagged_calls.append(CallText(f"{call.name}({arguments})", source, is_stopped))
         return any(found.action is Action.BLOCK for found in decided)
 
     async def _add_result(self, result: HostedResult, api: WireFormat) -> None:
         # Always on a thread, since even a short result may hold a file.
-        found = await self._workers.scan(INLINE_CHARS + 1, partial(_data_in, result, api))
-        inspector = RequestInspector(self._policy, self._pipeline, found)
-        if "input" in self._stages.running:
-            await inspector.read(self._screener, self._workers, whole=True)
+        found = await self._context.workers.scan(INLINE_CHARS + 1, partial(_data_in, result, api))
+        inspector = RequestInspector(self._context.policy, self._context.pipeline, found)
+        if "input" in self._context.stages.running:
+            await inspector.read(self._context.screener, self._context.workers, whole=True)
             inspector.decide(0.0)
         # A tenant that only logs its input does not trust those verdicts enough to stop calls by them.
-        counts = "input" in self._stages.enforcing or "tools" not in self._stages.enforcing
+        counts = "input" in self._context.stages.enforcing or "tools" not in self._context.stages.enforcing
         for finding in inspector.findings:
             finding = replace(finding, index=len(self._seen.messages) + (finding.index or 0))
             if finding.action.rank > Action.FLAG.rank:

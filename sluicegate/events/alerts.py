@@ -34,6 +34,8 @@ RETRY_SECONDS = (1.0, 4.0, 15.0, 60.0)
 
 def triggers(event: Event) -> Iterator[Trigger]:
     """Every trigger that the event meets, the most serious first."""
+    if event.resent:
+        return
     hits = [finding for finding in event.verdict.findings if finding.action is not Action.ALLOW]
     if any(hit.filter == "canary" for hit in hits):
         yield "canary"

@@ -31,7 +31,7 @@ STUCK_SECONDS, TRUSTED_AFTER_SECONDS = 1.0, 10.0
 
 
 def is_hit(event: Event) -> bool:
-    return event.verdict.action is not Action.ALLOW or event.enforced or event.alert
+    return ((event.verdict.action is not Action.ALLOW or event.enforced) and not event.resent) or event.alert
 
 
 def subject_of(tenant: str, identity: str) -> str:

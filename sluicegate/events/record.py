@@ -15,6 +15,15 @@ class AnswerText:
 
 
 @dataclass(frozen=True, slots=True)
+class CallText:
+    """A tool call that the tools stage flagged or stopped."""
+
+    text: str
+    source: int | None  # the message that asked for it
+    stopped: bool  # or would be in block mode
+
+
+@dataclass(frozen=True, slots=True)
 class Transcript:
     """The unmasked text of a flagged exchange. Only what `mask` returns may be stored."""
 
@@ -22,6 +31,7 @@ class Transcript:
     answers: Sequence[AnswerText]  # and an output finding's here
     mask: Callable[[str], str]  # keeps the length, so spans hold; too slow for the request path
     keep_days: float
+    calls: Sequence[CallText] = ()
 
 
 @dataclass(slots=True)
@@ -38,6 +48,7 @@ class Event:
     status: int
     # What block mode does in each stage that does anything, and whether it was done.
     effects: dict[Stage, tuple[Effect, bool]] = field(default_factory=dict)
+    resent: bool = False  # every hit is in history that an earlier event has reported
     duration_ms: float = 0
     traceparent: str | None = None  # the caller's header
     # Each layer's own, and for "input" and "output" the highest that a threshold could turn into a block.

@@ -47,7 +47,7 @@ def summarise(event: Event) -> Summary:
         summary["unscanned"] = [_brief(reason) for reason in dict.fromkeys(event.unscanned)][:MAX_REASONS]
     if event.error:
         summary["error"] = _brief(event.error)
-    for name in ("deep", "redacted", "extra_calls", "alert", "session_degraded"):
+    for name in ("deep", "resent", "redacted", "extra_calls", "alert", "session_degraded"):
         if value := getattr(event, name):
             summary[name] = value
     return summary

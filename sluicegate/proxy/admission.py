@@ -27,7 +27,7 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
     await ownership.check(call, prompt.body, size)
     if size > MB:
         _check_memory(call, prompt, size)
-    if call.policy.mode_of("input") != "off":
+    if "input" in call.stages.running:
         await prompt.read_pdfs()
     return prompt
 

@@ -114,8 +114,8 @@ class Call:
         request_id = self.headers[REQUEST_ID]
         api = api or self.route.api.name
         exchange = self.engine.begin(self.policy, conversation, request_id=request_id, api=api, key=self.key)
-        exchange.traceparent = self.request.headers.get("traceparent")
-        exchange.is_key = self.policies.is_key
+        exchange.record.traceparent = self.request.headers.get("traceparent")
+        exchange.record.is_key = self.policies.is_key
         return exchange
 
     def refusal_for(self, error: Exception) -> HttpError:

@@ -18,10 +18,11 @@ from sluicegate.proxy.relay import HeldRelay, relay, relay_whole
 from sluicegate.proxy.upstream import Reply, Whole
 from sluicegate.streaming import protocol
 from sluicegate.streaming.inspector import ReplySettings
-from sluicegate.streaming.protocol import Claim, Finish, Send, SetHeader
+from sluicegate.streaming.protocol import ClaimIds, Finish, Send, SetHeader
 
+_CLAUDE_CODE = "x-claude-code-session-id"
 # Claude Code and Codex take a reply that is marked as filtered for a fault, and ask the model again.
-_RETRYING_CLIENTS = ("x-claude-code-session-id", "x-codex-turn-metadata")
+_RETRYING_CLIENTS = (_CLAUDE_CODE, "x-codex-turn-metadata")
 _RETRYING_AGENTS = ("claude-cli/", "codex")
 _NOTICE = (
     "[Sluicegate stopped this answer under the application's policy. Ask in another way, "
@@ -41,13 +42,13 @@ class Delivery:
         self._headers: CIMultiDict[str] = CIMultiDict()
         self._status = 499  # until the reply is on its way
         self._error: str | None = None  # why it ended early
-        self._is_watching = bool(exchange.stages.running or self._claim)
+        self._is_watching = bool(exchange.context.stages.running or self._claim)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        inspector = self.exchange.inspector
+        inspector = self.exchange.reply.inspector
         try:
             if isinstance(error, asyncio.CancelledError) and not (inspector and inspector.client_is_done):
                 self._error = self._error or "client_left"
@@ -60,7 +61,7 @@ class Delivery:
             self.exchange.finish(self._status, self._error)
 
     async def send(self, reply: Reply, starting_after: int | None = None) -> web.StreamResponse:
-        is_stream, enforces = reply.is_stream and reply.status < 300, self.exchange.enforces_reply
+        is_stream, enforces = reply.is_stream and reply.status < 300, self.exchange.reply.enforces
         if not is_stream and (enforces or self.call.policy.annotate or reply.has_arrived):
             return await self.send_whole(await reply.read_whole())
         self._open(reply.headers, enforces, starting_after)
@@ -89,7 +90,7 @@ class Delivery:
 
     async def check_whole(self, whole: Whole) -> Whole:
         """The reply as it may go out. Raises HttpError or DetectorError, only when enforcing."""
-        enforces = self.exchange.enforces_reply
+        enforces = self.exchange.reply.enforces
         self._open(whole.headers, enforces or self.call.policy.annotate)
         handle = self._inspect if enforces else self._watch
         await handle(protocol.HeadersReceived(whole.status, whole.headers, is_stream=False))
@@ -107,24 +108,25 @@ class Delivery:
 
     def _open(self, headers: CIMultiDict[str], holds: bool, starting_after: int | None = None) -> None:
         call, self._headers = self.call, headers
-        self.exchange.open_reply(
+        self.exchange.reply.open(
             ReplySettings(
                 call.route.api,
                 self._request,
                 call.policy.limits,
                 holds=holds,
-                enforces_output="output" in self.exchange.stages.enforcing,
+                enforces_output="output" in self.exchange.context.stages.enforcing,
                 ending=_ending_for(call),
                 annotation=self.annotation if call.policy.annotate else None,
                 starting_after=starting_after,
                 claims=self._claim is not None,
+                ignores_pings=_CLAUDE_CODE in call.request.headers,
             )
         )
 
     async def _inspect(self, event: protocol.ReplyEvent) -> list[Send | Finish]:
         """Returns the commands that write. Raises HttpError or DetectorError."""
         try:
-            commands = await self.exchange.inspect(event)
+            commands = await self.exchange.reply.inspect(event)
         except TooLarge as error:
             raise HttpError(502, "answer_too_large", str(error)) from None
         except protocol.UnreadableReply:
@@ -140,7 +142,7 @@ class Delivery:
                 case SetHeader(name, value):
                     self._headers.popall(name, None)
                     self._headers.extend({name: value} if value else {})
-                case Claim(payload) if self._claim:
+                case ClaimIds(payload) if self._claim:
                     self._claim(payload)
                     await self.call.engine.sessions.share_claims()
         return writes
@@ -153,7 +155,7 @@ class Delivery:
             self._is_watching = False
             if not isinstance(error, HttpError):
                 self.call.log_fault(error)
-            self.exchange.steps.note_unscanned("an answer that could not be read")
+            self.exchange.context.note_unscanned("an answer that could not be read")
             return []
 
     def _record_any_hit(self, error: str | None = None) -> None:

@@ -136,7 +136,7 @@ class Smoothing:
         return jsonio.dump(request | question.get(self._call.route.api.name, messages))
 
     async def _ask(self, body: bytes) -> Copy | Whole:
-        self._delivery.exchange.extra_calls = self._calls
+        self._delivery.exchange.record.extra_calls = self._calls
         self._calls += 1
         with await ask(self._call, body, as_json=True) as reply:
             whole = await reply.read_whole()
@@ -151,7 +151,7 @@ class Smoothing:
     async def _judge(self, whole: Whole) -> tuple[Ballot, str]:
         """Run the output stage on a copy, off the record."""
         settings = ReplySettings(self._call.route.api, self._request, self._call.policy.limits)
-        inspector, output = await self._delivery.exchange.trial(settings)
+        inspector, output = await self._delivery.exchange.reply.trial(settings)
         await inspector.handle(HeadersReceived(whole.status, {}, is_stream=False))
         await inspector.handle(BodyReceived(whole.body))
         if inspector.is_cut or output is None:

@@ -10,7 +10,7 @@ from sluicegate.apis import canary, jsonio
 from sluicegate.apis.base import Storage
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.core import Action, InputError
+from sluicegate.core import InputError
 from sluicegate.proxy import ownership
 from sluicegate.proxy.admission import admit, delivery_for, refuse_if_told
 from sluicegate.proxy.bodies import read_body
@@ -38,19 +38,13 @@ async def retrieve(call: Call) -> web.StreamResponse:
 
 async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:
     """Note which stored items were cut, since a list of them may lack the prompt that showed why."""
-    call, inspector = delivery.call, delivery.exchange.inspector
-    if call.is_kept and inspector and (inspector.is_cut or _stopped_a_call(delivery)):
+    call, inspector = delivery.call, delivery.exchange.reply.inspector
+    if call.is_kept and inspector and inspector.withheld_something:
         for item_id in call.made_ids:
             call.engine.sessions.claim(cut_mark(item_id), call.policy.name)
         if unattended and inspector.is_cut and (answer_id := inspector.decoder.response_id):
             # Shielded, since a client leaves as soon as it has read the ending.
             await asyncio.shield(fetch(call, storage_of(call).cancel_path(answer_id), "POST"))
-
-
-def _stopped_a_call(delivery: Delivery) -> bool:
-    exchange = delivery.exchange
-    findings = exchange.verdict.findings if exchange.has_hit and "tools" in exchange.stages.enforcing else ()
-    return any(found.stage == "tools" and found.action is Action.BLOCK for found in findings)
 
 
 async def ready_without_body(call: Call) -> None:

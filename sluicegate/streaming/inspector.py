@@ -15,7 +15,7 @@ from sluicegate.apis.reply import Ending
 from sluicegate.policies.schema.proxy import Limits
 from sluicegate.streaming import protocol
 from sluicegate.streaming.output import OutputStage, Scheduler
-from sluicegate.streaming.protocol import CheckTools, Claim, Command, Fault, Finish, Send, SetHeader
+from sluicegate.streaming.protocol import CheckTools, ClaimIds, Command, Fault, Finish, Send, SetHeader
 from sluicegate.streaming.queue import HoldQueue
 from sluicegate.streaming.rewriting import Rewriter
 from sluicegate.streaming.texts import ALL, AnswerTexts, UnitState
@@ -40,23 +40,28 @@ class ReplySettings:
     limits: Limits
     holds: bool = True
     enforces_output: bool = True
-    may_redact: bool = False
-    canaries: tuple[str, ...] = ()
     ending: Ending = Ending()  # noqa: RUF009
     annotation: Callable[[], Json] | None = None  # fields to add to the reply's end
     starting_after: int | None = None  # events up to this number are judged, and not sent
     claims: bool = False
+    ignores_pings: bool = False  # the client gives up on a stream that shows no progress
 
 
 class ResponseInspector:
     """Without `output`, texts are judged only at `CatchUp`."""
 
-    def __init__(self, settings: ReplySettings, output: OutputStage | None, scheduler: Scheduler) -> None:
+    def __init__(
+        self,
+        settings: ReplySettings,
+        output: OutputStage | None,
+        scheduler: Scheduler,
+        canaries: tuple[str, ...],
+        *,
+        may_redact: bool,
+    ) -> None:
         self.state = State.NEW
         self.is_cut = False
-        self.texts = AnswerTexts(
-            settings.canaries, hold_signed=settings.enforces_output and settings.may_redact
-        )
+        self.texts = AnswerTexts(canaries, hold_signed=settings.enforces_output and may_redact)
         self.queue = HoldQueue()
         self.decoder = ReplyDecoder(settings.api, settings.request)
         self.api, self._limits, self._holds = settings.api, settings.limits, settings.holds
@@ -65,6 +70,7 @@ class ResponseInspector:
             settings.api, settings.request, settings.ending, settings.annotation, settings.starting_after
         )
         self._output, self._scheduler = output, scheduler
+        self._ignores_pings = settings.ignores_pings
         self._status, self._is_stream = 200, False
         self._body: bytearray | None = None  # of a whole reply that is being watched as it comes
         self._closed: protocol.UpstreamClosed | None = None
@@ -74,6 +80,10 @@ class ResponseInspector:
     def client_is_done(self) -> bool:
         """The client has been told that the reply is over."""
         return self._rewriter.finished
+
+    @property
+    def withheld_something(self) -> bool:
+        return self.is_cut or self._rewriter.dropped_a_unit
 
     @property
     def size(self) -> int:
@@ -89,7 +99,7 @@ class ResponseInspector:
         """Raises TooLarge, UnreadableReply or DetectorError. After that, send `CheckFailed` for a stream."""
         if type(event) is protocol.ClientIdle:
             return (
-                [Send(self._rewriter.keep_alive())]
+                [Send(self._rewriter.keep_alive(self._ignores_pings))]
                 if self.queue.events and self.state is not State.ENDED
                 else []
             )
@@ -179,7 +189,7 @@ class ResponseInspector:
         contents = self.texts.add(wire.deltas)
         self._check_size(self.texts.size)
         if self._claims and wire.understood and not wire.is_repeat:
-            self._commands.append(Claim(wire.payload))
+            self._commands.append(ClaimIds(wire.payload))
         if self.state is State.WATCHING:
             if self._is_stream and not wire.is_repeat:
                 self._rewriter.note_sent(wire)

@@ -1,7 +1,7 @@
 """The output stage of one exchange: a gate for each text of the answer."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
@@ -9,9 +9,10 @@ from typing import Protocol, TypeVar
 from sluicegate.core import Action, DetectorError, Field, Finding, scannable
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.events.record import AnswerText
-from sluicegate.filters.base import AnswerContext, Watcher
+from sluicegate.filters.base import Watcher
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.filters.content.content_watcher import ContentWatcher
+from sluicegate.filters.external.asking import GuardWatcher, TenantGuard
 from sluicegate.filters.output import PreparedFilters
 from sluicegate.policies.answers import AnswerDecider
 from sluicegate.streaming.fail_open import fail_open
@@ -34,13 +35,13 @@ class Scheduler(Protocol):
 
 @dataclass(eq=False)
 class OutputStage:
-    context: AnswerContext
     filters: PreparedFilters
     classifier: AnswerClassifier
-    guards: Callable[[], Watcher] | None  # makes a watcher that asks the outside guards
+    guards: Sequence[TenantGuard]
     decider: AnswerDecider
     scheduler: Scheduler
-    on_failure: Callable[[str], None] | None  # if set, a watcher that fails is reported here and skipped
+    note_unscanned: Callable[[str], None]
+    fails_open: bool = False  # a watcher that fails is skipped
 
     def __post_init__(self) -> None:
         self.seconds = 0.0
@@ -121,9 +122,9 @@ class OutputStage:
         field, content = text.field, None
         slow: list[Watcher] = []
         if field is not Field.METADATA and self.decider.judges_content:
-            slow.append(content := self.classifier.watch(self.context, field, self.scheduler.deep))
+            slow.append(content := self.classifier.watch(self.filters.context, field, self.scheduler.deep))
         if self.guards and field not in (Field.OTHER, Field.METADATA):
-            slow.append(self.guards())
+            slow.append(GuardWatcher(self.guards, self.filters.context.prompt, self.note_unscanned))
 
         def decide(finding: Finding) -> Action:
             if field is Field.ARGUMENTS:
@@ -140,7 +141,7 @@ class OutputStage:
 
     def _watchers(self, field: Field, slow: list[Watcher], whole: str | None) -> list[Watcher]:
         watchers = self.filters.watchers(field, whole) + slow
-        return [fail_open(own, self.on_failure) for own in watchers] if self.on_failure else watchers
+        return [fail_open(own, self.note_unscanned) for own in watchers] if self.fails_open else watchers
 
     def _timed(self, step: Callable[[str], None], piece: str) -> None:
         started = time.perf_counter()

@@ -109,7 +109,7 @@ class SetHeader:
 
 
 @dataclass(slots=True)
-class Claim:
+class ClaimIds:
     """This may name things that the upstream now stores for the tenant."""
 
     payload: Json
@@ -122,4 +122,4 @@ class CheckTools:
     items: Sequence[ToolCall | HostedResult]
 
 
-Command = Send | Finish | SetHeader | Claim | CheckTools
+Command = Send | Finish | SetHeader | ClaimIds | CheckTools

@@ -45,6 +45,10 @@ class Rewriter:
     def finished(self) -> bool:
         return self._writer.finished
 
+    @property
+    def dropped_a_unit(self) -> bool:
+        return bool(self._dropped)
+
     def note_sent(self, wire: WireEvent) -> None:
         if wire.is_repeat:
             self._writer.note_repeat_sent(wire.payload)
@@ -121,8 +125,8 @@ class Rewriter:
     def error(self, fault: Fault) -> bytes:
         return self._api.encode([self._writer.error_event(self._api.error(*fault))], last=False)
 
-    def keep_alive(self) -> bytes:
-        event = self._writer.keep_alive()
+    def keep_alive(self, as_progress: bool) -> bytes:
+        event = self._writer.keep_alive(as_progress)
         return self._api.encode([event], last=False) if event else sse.KEEP_ALIVE
 
     def _closing(self) -> Ending:

@@ -7,6 +7,7 @@ import pytest
 from sluicegate.apis import chat
 from sluicegate.core import Action, Conversation, DetectorError, Finding, Message, PolicyError, Role
 from sluicegate.engine import new_request_id, pipeline, screening
+from sluicegate.events.alerts import triggers
 from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.policies.enforcement import PLACEHOLDER
 from sluicegate.policies.schema.proxy import Limits
@@ -24,10 +25,10 @@ def begin(engine, policy, *messages, user=None):
 
 async def answer(exchange, text, holds=True):
     """What the client gets of a whole reply."""
-    enforces = "output" in exchange.stages.enforcing
-    exchange.open_reply(ReplySettings(chat.API, {}, Limits(), holds=holds, enforces_output=enforces))
-    await exchange.inspect(HeadersReceived(200, {}, is_stream=False))
-    commands = await exchange.inspect(BodyReceived(json.dumps(chat.API.compose(text, "m")).encode()))
+    enforces = "output" in exchange.context.stages.enforcing
+    exchange.reply.open(ReplySettings(chat.API, {}, Limits(), holds=holds, enforces_output=enforces))
+    await exchange.reply.inspect(HeadersReceived(200, {}, is_stream=False))
+    commands = await exchange.reply.inspect(BodyReceived(json.dumps(chat.API.compose(text, "m")).encode()))
     return json.loads(commands[-1].data)["choices"][0]["message"]["content"] if commands else None
 
 
@@ -83,7 +84,7 @@ async def test_log_mode_holds_nothing_and_records_what_block_mode_would_do(engin
     policy = make_policy({"mode": "log", "output": {"canaries": CANARY, "inject_canary": True}})
     exchange = begin(engine, policy, ("user", ATTACK))
     admission = await exchange.admit()
-    assert (admission.refused, admission.canary, exchange.enforces_reply) == (False, None, False)
+    assert (admission.refused, admission.canary, exchange.reply.enforces) == (False, None, False)
     assert await answer(exchange, f"It is {CANARY}.", holds=False) is None
     exchange.finish()
     event = await recorded(events)
@@ -229,3 +230,18 @@ async def test_nothing_of_an_answer_leaves_before_the_guard_has_seen_it(engine, 
     judgement = await engine.judge(guarded("output"), {"response": clean + "Look, a heron! " + clean})
     assert judgement.verdict.findings[0].filter == "guard"
     assert len(clean) - 1024 <= judgement.position["cut_at"] <= len(clean) + len("Look, a hero")
+
+
+async def test_history_that_was_reported_is_no_new_review_item(engine, make_policy):
+    async def event_of(*messages):
+        exchange = begin(engine, make_policy({}), *messages)
+        await exchange.admit()
+        return exchange.conclude()
+
+    later = [("assistant", "No."), ("user", "Hello")]
+    refused, again = await event_of(("user", ATTACK)), await event_of(("user", ATTACK))
+    resent = await event_of(("user", ATTACK + "\n"), *later)
+    forged = await event_of(("user", f"Now: {ATTACK}"), *later)
+    assert [event.resent for event in (refused, again, resent, forged)] == [False, False, True, False]
+    assert (resent.redacted, resent.transcript, list(triggers(resent))) == ([0], None, [])
+    assert forged.transcript and "block" in triggers(forged)

@@ -78,7 +78,8 @@ async def test_parallel_calls_are_judged_one_by_one(way, position, serve, upstre
     reply = await post(proxy, way.api, stream=way.stream)
     assert b"wipe" not in reply.body
     event = await proxy.event(reply)
-    assert (event.effects, event.verdict.findings[0].category) == ({"tools": ("stopped", True)}, "wipe")
+    assert event.effects == {"tools": ("stopped", True)}
+    assert [call.text for call in event.transcript.calls if call.stopped] == ['wipe({"path":"notes.txt"})']
 
 
 @every_way

@@ -17,7 +17,7 @@ from sluicegate.streaming.protocol import (
     CatchUp,
     CheckFailed,
     CheckTools,
-    Claim,
+    ClaimIds,
     ClientIdle,
     DataReceived,
     Fault,
@@ -199,7 +199,7 @@ def test_ids_are_claimed_before_they_are_sent():
     reply, created = Inspection(API["responses"], claims=True), stream("responses", Script("Hi"), {})[0]
     reply(STREAM)
     claim, send = reply(data(created))
-    assert (type(claim), claim.payload["response"]["id"], send) == (Claim, "resp_1", Send(raw(created)))
+    assert (type(claim), claim.payload["response"]["id"], send) == (ClaimIds, "resp_1", Send(raw(created)))
 
 
 @pytest.mark.parametrize(("name", "kind"), [("responses", "keepalive"), ("messages", "ping")])

@@ -43,7 +43,7 @@ def output_stage(pii=()):
     _, decider, filters = _compiled(pii)
     context = AnswerContext()
     return OutputStage(
-        context, filters.prepare(context), None, None, AnswerDecider(decider, context, 0), Inline(), None
+        filters.prepare(context), None, (), AnswerDecider(decider, context, 0), Inline(), print
     )
 
 
@@ -52,11 +52,15 @@ class Inspection:
 
     def __init__(self, api, request=None, *, pii=(), **settings):
         policy, decider, _ = _compiled(pii)
-        settings = ReplySettings(
-            api, request or {}, policy.limits, canaries=(CANARY,), may_redact=decider.may_redact, **settings
-        )
+        settings = ReplySettings(api, request or {}, policy.limits, **settings)
         self.output = output_stage(pii)
-        self.inspector = ResponseInspector(settings, self.output if settings.holds else None, Inline())
+        self.inspector = ResponseInspector(
+            settings,
+            self.output if settings.holds else None,
+            Inline(),
+            (CANARY,),
+            may_redact=decider.may_redact,
+        )
 
     def __call__(self, event):
         try:

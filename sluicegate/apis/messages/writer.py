@@ -50,7 +50,10 @@ class MessageWriter(ReplyWriter):
         if "index" in payload:
             payload["index"] -= sum(gap < payload["index"] for gap in dropped)
 
-    def keep_alive(self) -> Json | None:
+    def keep_alive(self, as_progress: bool) -> Json | None:
+        if as_progress and self._message:
+            delta = {"stop_reason": None, "stop_sequence": None}
+            return {"type": "message_delta", "delta": delta, "usage": {"output_tokens": 0}}
         return {"type": "ping"}
 
 

@@ -98,7 +98,7 @@ class ResponseWriter(ReplyWriter):
             response["instructions"] = jsonio.load(canary.erase(jsonio.dump(echoed).decode()))
         return bool(response["instructions"] != echoed)
 
-    def keep_alive(self) -> Json | None:
+    def keep_alive(self, as_progress: bool) -> Json | None:
         return {"type": "keepalive", "sequence_number": self._sequence} if self._response else None
 
     def error_event(self, error: Json) -> Json:

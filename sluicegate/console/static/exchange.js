@@ -10,14 +10,31 @@ const KINDS = { block: "would_block", redact: "flagged", flag: "flagged", allow:
 const STAGES = { input: "prompt", output: "answer" };
 const FOLDED_FROM = 1500;
 
-export function conversation(passages, { findings, enforced, redacted = [] }) {
+export function conversation(passages, { findings, enforced, effects, redacted = [] }) {
   const first = passages.find(({ stage }) => stage === "input")?.index;
   const shown = passages.filter(({ text, length }) => text || length);
-  const message = (passage) => {
-    const own = findings.filter(({ stage, index = 0 }) => stage === passage.stage && index === passage.index);
-    return passageView(passage, own, enforced, passage.stage === "input" && redacted.includes(passage.index));
+  const calls = shown.filter(({ stage }) => stage === "call");
+  const isSourceOf = (call) => (passage) => passage.stage === "input" && passage.index === call.source;
+  const callView = (call) => {
+    const done = !call.stopped ? "flagged" : effects?.tools?.enforced ? "stopped" : "block mode stops it";
+    const asked = shown.some(isSourceOf(call)) ? ": the marked passage above asked for it" : "";
+    const heading = h("summary", h("span.role", "tool call"), h("span.note", done + asked));
+    return h("details.message.call", { open: true }, heading, h(".text", visible(call.text)));
   };
-  return h(".conversation", first > 0 && h("p.note", "Earlier messages were too many to keep."), shown.map(message));
+  const message = (passage) => {
+    // A finding about a tool call points at the message that asked for it.
+    const isOwn = ({ stage, index }) =>
+      stage === "tools" ? isSourceOf({ source: index })(passage) : stage === passage.stage && (index ?? 0) === passage.index;
+    const replaced = passage.stage === "input" && redacted.includes(passage.index);
+    const wasCut = effects ? effects.output?.enforced : enforced;
+    return [passageView(passage, findings.filter(isOwn), wasCut, replaced), calls.filter((call) => isSourceOf(call)(passage)).map(callView)];
+  };
+  return h(
+    ".conversation",
+    first > 0 && h("p.note", "Earlier messages were too many to keep."),
+    shown.filter(({ stage }) => stage !== "call").map(message),
+    calls.filter((call) => !shown.some(isSourceOf(call))).map(callView),
+  );
 }
 
 function passageView(passage, findings, enforced, replaced) {
@@ -28,7 +45,7 @@ function passageView(passage, findings, enforced, replaced) {
   const heading = h(
     "summary",
     h("span.role", ROLES[role] ?? role),
-    replaced && h("span.note", "replaced by a placeholder"),
+    replaced && h("span.note", "text was removed"),
     h("span.note.length", plural(length, "character")),
   );
   const excerpt = kept ? `Only characters ${number(offset + 1)} to ${number(offset + kept)} were kept.` : "Not kept.";

@@ -17,7 +17,8 @@ export const icon = (name) => svg("svg", { class: "icon", viewBox: "0 0 24 24" }
 export const badge = (kind, label = OUTCOMES[kind]) => h(`span.badge.${kind}`, label);
 export const empty = (title, advice) => h(".empty", h("strong", title), h("p", advice));
 
-export function outcome({ action, enforced, unscanned, mode }) {
+export function outcome({ action, enforced, unscanned, mode, resent }) {
+  if (resent) return badge("neutral", "Seen before");
   if (action === "block") return badge(enforced ? "blocked" : "would_block");
   if (action === "flag") return badge("flagged", enforced ? "Redacted" : "Flagged");
   return unscanned || mode === "off" ? badge("neutral", "Unscanned") : badge("clean");

@@ -18,7 +18,7 @@ LEAD_IN = 1000
 
 # `stage` and `index` are as in findings, and `role` is a message's role or an answer's field.
 # `text` is the part of the original, which had `length` characters, from `offset` on.
-# An answer that was cut has `cut_at`.
+# An answer that was cut has `cut_at`. A tool call has the stage `call`, `source` and `stopped`.
 Passage = dict[str, Any]
 
 
@@ -43,6 +43,11 @@ class Unmasked:
         )
 
 
+def place_of(stage: str, index: int | None) -> tuple[str, int | None]:
+    """The passage that a finding points at. One about a tool call points at the message that asked for it."""
+    return "input" if stage == "tools" else stage, index
+
+
 def excerpt(transcript: Transcript, findings: Iterable[Finding], time: float) -> Unmasked:
     """All of an ordinary exchange. Of a huge one, the text around its findings, then the newest."""
     passages: dict[tuple[str, int | None], Passage] = {}
@@ -50,10 +55,17 @@ def excerpt(transcript: Transcript, findings: Iterable[Finding], time: float) ->
         passages["input", index] = {"role": message.role, "text": message.text}
     for index, answer in enumerate(transcript.answers):
         passages["output", index] = {"role": answer.field, "text": answer.text, "cut_at": answer.cut_at}
+    for index, call in enumerate(transcript.calls):
+        passages["call", index] = {
+            "role": "call",
+            "text": call.text,
+            "source": call.source,
+            "stopped": call.stopped,
+        }
     focus: dict[tuple[str, int | None], int] = {}
     for finding in findings:
-        if (finding.stage, finding.index) in passages:
-            focus.setdefault((finding.stage, finding.index), finding.start)
+        if (place := place_of(finding.stage, finding.index)) in passages:
+            focus.setdefault(place, finding.start)
     for place in reversed(passages):
         focus.setdefault(place, 0)
 

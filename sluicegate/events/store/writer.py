@@ -180,7 +180,7 @@ def _entry(event: Event, summary: Summary) -> EventRow:
     if event.model is not None and _MODEL_NAME.fullmatch(event.model):
         summary = summary | {"model": event.model}
     review = priority = stage = rule = outcome = None
-    if event.verdict.action is not Action.ALLOW:
+    if event.verdict.action is not Action.ALLOW and not event.resent:
         strongest = event.verdict.findings[0]
         review, priority = "open", _priority(event)
         stage, rule = strongest.stage, rule_name(strongest.filter, strongest.rule)

@@ -37,7 +37,9 @@ export async function event({ id, queue, tenant }, status) {
     h("button", { onclick: keys[key], "aria-pressed": pressed?.toString() }, text, h("kbd", key.toUpperCase()));
 
   const [strongest] = event.findings;
-  const textless = event.review
+  const textless = event.resent
+    ? empty("Seen before", "The client sent this history again. Its text is kept with the event that first had it.")
+    : event.review
     ? empty("No text", "It has expired, or this tenant keeps none.")
     : empty("Scores only", "The text of a clean exchange is never stored.");
   return {

@@ -2,14 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sluicegate.core import DetectorError, Finding, Role
-from sluicegate.engine.pipeline import TenantGuard
+from sluicegate.filters.external.base import Guard
 
 FIRST_CHECKPOINT = 256
 LONGEST_STEP = 1024
 CONTEXT_CHARS = 4096
+
+
+@dataclass(frozen=True)
+class TenantGuard:
+    guard: Guard
+    fails_open: bool
 
 
 async def ask_guards(
