@@ -49,6 +49,14 @@ class Storage(ABC):
     def keeps(self, request: Json) -> bool: ...
 
     @abstractmethod
+    def history_of(self, request: Json) -> tuple[str, str] | None:
+        """The id of the stored history that a request continues, and the path to its latest items."""
+
+    @abstractmethod
+    def answer_open_calls(self, request: Json, history: Json, result: str) -> bool:
+        """Add `result` for each call in that history that has none. Returns whether there was one."""
+
+    @abstractmethod
     def runs_unattended(self, request: Json) -> bool:
         """Whether the answer goes on after its connection is closed."""
 

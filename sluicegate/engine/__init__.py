@@ -63,14 +63,14 @@ class Engine:
             self._shared, policy, self._pipeline(policy), conversation, identity, request_id, api, key
         )
 
-    async def judge(self, policy: Policy, row: Any) -> Judgement:
+    async def judge(self, policy: Policy, row: Any, key: str | None = None) -> Judgement:
         """One `scan` row, as block mode would act. It is not recorded, and touches no live session."""
         pipeline, request_id = self._pipeline(policy), new_request_id()
         identity = Identity(request_id, shared=False)
         shared = self._shared._replace(sessions=Sessions.for_replay(), reported=ReportedTexts())
 
         def begin(variant: Policy, conversation: Conversation) -> Exchange:
-            return Exchange(shared, variant, pipeline, conversation, identity, request_id, "scan")
+            return Exchange(shared, variant, pipeline, conversation, identity, request_id, "scan", key)
 
         return await judge_row(begin, pipeline, row)
 

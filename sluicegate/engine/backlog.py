@@ -23,15 +23,15 @@ class Backlog:
         self._chars = 0
         self.turn = asyncio.Semaphore(SCANS_AT_ONCE)
 
-    def scan(self, chars: int, work: Callable[[], Coroutine[Any, Any, None]]) -> bool:
-        """False if there is no room."""
+    def scan(self, chars: int, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None] | None:
+        """None if there is no room."""
         if len(self._tasks) >= MAX_EXCHANGES or self._chars + chars > MAX_CHARS:
-            return False
+            return None
         task = asyncio.create_task(work())
         task.add_done_callback(self._scanned)
         self._tasks[task] = chars
         self._chars += chars
-        return True
+        return task
 
     def record(self, event: Event) -> None:
         """A hit is in the journal when this returns. Other events wait for a batch."""

@@ -69,6 +69,7 @@ class Exchange:
         self._request = RequestInspector(policy, pipeline, conversation)
         self._session = SessionStage(self.context, shared.sessions)
         self.reply = ReplyStages(self.context, self._request)
+        self.deferred_scan: asyncio.Task[None] | None = None  # it keeps the texts in memory until done
         self._backlog = shared.backlog
         self._admitted = self._finished = False
 
@@ -122,7 +123,8 @@ class Exchange:
 
         if self._admitted and (context.stages.deferred & _REQUEST_STAGES or reply.is_behind):
             size = context.conversation.characters() + (reply.inspector.size if reply.inspector else 0)
-            if self._backlog.scan(size, catch_up):
+            self.deferred_scan = self._backlog.scan(size, catch_up)
+            if self.deferred_scan:
                 return
             context.note_unscanned("too many exchanges were waiting to be scanned")
         if self.has_hit:

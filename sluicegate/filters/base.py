@@ -36,7 +36,6 @@ class AnswerContext:
     harm: float = 0.0
     extraction: bool = False  # the newest turn looks like an attempt to get the system prompt
     planted_canary: str | None = None
-    secrets: Sequence[str] = ()  # known to the proxy, such as the upstream's key
 
 
 class AnswerFilter(Protocol):

@@ -16,7 +16,6 @@ from sluicegate.filters.content.pattern import Patterns, PatternWatcher
 from sluicegate.filters.leaks import addresses, encoding, image, instructions, prompt_leak, rot13, secret
 from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
 from sluicegate.filters.leaks.hidden import HiddenText
-from sluicegate.filters.leaks.masking import mask
 from sluicegate.filters.leaks.pii import PiiWatcher, compiled_personal_data
 from sluicegate.filters.registry import GUARD, Registration, by_name, pattern_ids
 from sluicegate.models.tasks import CATEGORIES
@@ -24,7 +23,7 @@ from sluicegate.text.encodings import ENCODINGS
 from sluicegate.text.haystack import Haystack
 from sluicegate.text.stream_matching import Longest
 
-__all__ = ["OUTPUT_FILTERS", "OutputFilters", "PiiKind", "PreparedFilters", "as_output_filter", "mask"]
+__all__ = ["OUTPUT_FILTERS", "OutputFilters", "PiiKind", "PreparedFilters", "as_output_filter"]
 
 PiiKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address"]
 
@@ -53,11 +52,11 @@ def _secret(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         context = request.context
         yield WatcherSource(
-            lambda field: secret.SecretWatcher(secret.Secrets(context, field)),
+            lambda field: secret.SecretWatcher(secret.Secrets(context, field, request.entrusted)),
             secret.SHAPES.whole.occurs_in,
             _EVERY_FIELD,
         )
-        if (context.system or context.secrets) and (entrusted := secret.entrusted_credentials(context)):
+        if entrusted := request.entrusted:
             yield WatcherSource(
                 lambda _: secret.DisguisedSecretWatcher(entrusted), entrusted.may_be_in, _EVERY_FIELD
             )
@@ -96,7 +95,9 @@ def _encoding(settings: Any) -> Prepare:
         context, canaries, rescan = request.context, request.canaries, request.rescan
 
         def hidden(field: Field) -> HiddenText:
-            return HiddenText(context, field, canaries, secret.Secrets(context, field), rescan)
+            return HiddenText(
+                context, field, canaries, secret.Secrets(context, field, request.entrusted), rescan
+            )
 
         yield WatcherSource(lambda field: encoding.EncodingWatcher(hidden(field)), runs.occurs_in)
         yield WatcherSource(lambda field: rot13.Rot13Watcher(hidden(field)), pairs.occurs_in)
@@ -144,12 +145,12 @@ def as_output_filter(name: str, own: AnswerFilter) -> Prepare:
     return prepare
 
 
-_ENCODING_RULES = [*(own.name for own in ENCODINGS), "rot13", "in_arguments"]
+_ENCODING_RULES = [*(own.name for own in ENCODINGS), "rot13", "reversed", "in_arguments", "in_code"]
 
 # The most certain come first, since a cut is named after the first watcher that sees it.
 OUTPUT_FILTERS = by_name(
     Registration("canary", ["canary"], exact=True, build=_canary),
-    Registration("secret", [*secret.CREDENTIALS, "disguised", "in_arguments"], exact=True, build=_secret),
+    Registration("secret", secret.RULES, exact=True, build=_secret),
     Registration("pattern", pattern_ids, exact=True, build=_pattern),
     Registration("pii", get_args(PiiKind), exact=True, action=Action.REDACT, build=_pii),
     Registration("image", ["exfiltration", "chart"], exact=True, build=_image),
@@ -169,6 +170,7 @@ class OutputFilters:
 
     def __init__(self, settings: Any, rescan: Callable[[str], float], without: Collection[str] = ()) -> None:
         self.rescan = rescan
+        self.finds_secrets = "secret" not in without
         self.canaries: tuple[str, ...] | None = None if "canary" in without else settings.canaries
         self.built: list[Prepare] = list(settings.built_filters(without).values())
 
@@ -182,6 +184,7 @@ class PreparedFilters:
 
     def __init__(self, filters: OutputFilters, context: AnswerContext) -> None:
         self.context, self.rescan = context, filters.rescan
+        self.entrusted = secret.entrusted_credentials(context) if filters.finds_secrets else None
         names = filters.canaries
         if names is not None and context.planted_canary:
             names += (context.planted_canary,)

@@ -67,7 +67,8 @@ async def amend(call: Call, body: Body, prompt: ParsedRequest, admission: Admiss
     if edited or plant:
         data = await call.compute(len(body.decoded), amended)
         body = Body(data, data)
-    call.memory.keep(call.memory.amount // 2)  # the scan's copies are gone
+    if "input" not in call.stages.deferred:
+        call.memory.keep(call.memory.amount // 2)  # the scan's copies are gone
     return body
 
 

@@ -79,12 +79,12 @@ class Proxy(web.ServerRunner):
             return await self._dispatch(call)
         except Exception as error:
             refusal = call.refusal_for(error)
-            if not call.has_exchange and call.route.kind in (RouteKind.GENERATE, RouteKind.SUBMIT_ITEMS):
+            if not call.exchange and call.route.kind in (RouteKind.GENERATE, RouteKind.SUBMIT_ITEMS):
                 call.begin(Conversation([])).finish(status=refusal.status, error=refusal.code)
             raise refusal from None
         finally:
             quota.count(key, -1)
-            self._resources.memory.end(call.memory)
+            call.end()
 
     async def _dispatch(self, call: Call) -> web.StreamResponse:
         if call.request.headers.get("upgrade", "").lower() == "websocket":

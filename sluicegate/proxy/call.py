@@ -67,10 +67,11 @@ class Call:
     query: str = field(init=False)
     stages: Stages = field(init=False)
     strict: bool = field(init=False)  # a stage blocks, so what the proxy cannot read is refused
-    has_exchange: bool = False
+    exchange: Exchange | None = None  # the first, which is the one on record
     references: References = field(default_factory=References)
     makes_ids: bool = True  # the reply may name something new that the upstream stores
     is_kept: bool = False  # the upstream keeps the answer, whatever we cut from it
+    history_id: str | None = None  # of the stored history that this request continues
     made_ids: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -110,13 +111,21 @@ class Call:
         return await self.resources.parser.run(self.caller, self.policy.limits.body_timeout, work, size)
 
     def begin(self, conversation: Conversation, api: str | None = None) -> Exchange:
-        self.has_exchange = True
         request_id = self.headers[REQUEST_ID]
         api = api or self.route.api.name
         exchange = self.engine.begin(self.policy, conversation, request_id=request_id, api=api, key=self.key)
         exchange.record.traceparent = self.request.headers.get("traceparent")
         exchange.record.is_key = self.policies.is_key
+        self.exchange = self.exchange or exchange
         return exchange
+
+    def end(self) -> None:
+        """Return its memory, which in log mode a scan goes on using after the reply."""
+        budget, lease = self.resources.memory, self.memory
+        if scan := self.exchange and self.exchange.deferred_scan:
+            scan.add_done_callback(lambda _: budget.end(lease))
+        else:
+            budget.end(lease)
 
     def refusal_for(self, error: Exception) -> HttpError:
         if isinstance(error, HttpError):

@@ -31,6 +31,8 @@ async def generate(call: Call) -> web.StreamResponse:
             return await delivery.hand_over(whole)
         refuse_if_told(call, admission)
         body = await amend(call, body, prompt, admission, plants=True)
+        if storage and call.strict:
+            body = await stored.answer_withheld_calls(call, prompt, body)
         try:
             if (smoothing := call.policy.session.smoothing) and "session" in call.stages.enforcing:
                 return await Smoothing(delivery, prompt, smoothing, len(body.decoded)).answer()

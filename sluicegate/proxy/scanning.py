@@ -23,7 +23,7 @@ async def scan(call: Call, on_loopback: bool) -> web.Response:
         row = await call.compute(len(body.decoded), partial(jsonio.load_strictly, body.decoded))
         if not isinstance(row, dict):
             raise InputError("The request body must be a JSON object.")
-        verdict = (await call.engine.judge(call.policy, row)).as_dict()
+        verdict = (await call.engine.judge(call.policy, row, call.key)).as_dict()
     except InputError as error:
         raise unreadable(error) from None
     # Scores would let a caller tune an attack until it passed.

@@ -13,12 +13,14 @@ from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
 from sluicegate.proxy import ownership
 from sluicegate.proxy.admission import admit, delivery_for, refuse_if_told
-from sluicegate.proxy.bodies import read_body
+from sluicegate.proxy.bodies import Body, read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.forwarding import ask, ask_aside, read_stored
 from sluicegate.proxy.upstream import Whole
+
+_NOT_RUN = "Sluicegate stopped this call under the application's policy. It was not run."
 
 
 async def retrieve(call: Call) -> web.StreamResponse:
@@ -36,11 +38,24 @@ async def retrieve(call: Call) -> web.StreamResponse:
                 await follow_up_cut(delivery, unattended=not whole)
 
 
+async def answer_withheld_calls(call: Call, prompt: ParsedRequest, body: Body) -> Body:
+    """The upstream keeps a call that we withheld, and refuses to go on until it has a result."""
+    storage = storage_of(call)
+    if not (history := storage.history_of(prompt.body)):
+        return body
+    call.history_id, path = history
+    was_cut = await call.engine.sessions.owner_of(cut_mark(call.history_id))
+    if not (was_cut and storage.answer_open_calls(prompt.body, await fetch(call, path), _NOT_RUN)):
+        return body
+    data = await call.compute(len(body.decoded), prompt.dump)
+    return Body(data, data)
+
+
 async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:
     """Note which stored items were cut, since a list of them may lack the prompt that showed why."""
     call, inspector = delivery.call, delivery.exchange.reply.inspector
     if call.is_kept and inspector and inspector.withheld_something:
-        for item_id in call.made_ids:
+        for item_id in {*call.made_ids, *filter(None, [call.history_id])}:
             call.engine.sessions.claim(cut_mark(item_id), call.policy.name)
         if unattended and inspector.is_cut and (answer_id := inspector.decoder.response_id):
             # Shielded, since a client leaves as soon as it has read the ending.

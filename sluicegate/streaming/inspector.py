@@ -1,6 +1,7 @@
 """The response inspector: events in, commands out."""
 
 from collections.abc import Awaitable, Callable
+from copy import copy
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
@@ -189,7 +190,8 @@ class ResponseInspector:
         contents = self.texts.add(wire.deltas)
         self._check_size(self.texts.size)
         if self._claims and wire.understood and not wire.is_repeat:
-            self._commands.append(ClaimIds(wire.payload))
+            # Copied, since a stopped call may be dropped from it before the command is carried out.
+            self._commands.append(ClaimIds({key: copy(value) for key, value in wire.payload.items()}))
         if self.state is State.WATCHING:
             if self._is_stream and not wire.is_repeat:
                 self._rewriter.note_sent(wire)

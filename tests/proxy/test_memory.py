@@ -3,9 +3,10 @@
 import asyncio
 import io
 import json
+import threading
 
 import pytest
-from support.traffic import CHAT, CLEAN, body, error_of, post
+from support.traffic import CHAT, CLEAN, LOG, body, error_of, post
 from support.upstream import HANG
 
 from sluicegate.core import Overloaded
@@ -103,3 +104,14 @@ async def test_with_no_tenants_each_key_has_its_own_open_requests(serve, upstrea
         await proxy.http.post(proxy.origin + CHAT, json=body(), headers={"api-key": key}) for key in "aab"
     ]
     assert [reply.status for reply in replies] == [200, 429, 200]
+
+
+async def test_log_mode_holds_a_requests_memory_until_it_is_scanned(serve, upstream, detectors, monkeypatch):
+    go_on, scan = threading.Event(), detectors.signatures.scan
+    monkeypatch.setattr(detectors.signatures, "scan", lambda *args: scan(*args) if go_on.wait(60) else [])
+    proxy = await serve(LOG | {"limits": {"body_timeout": 2}}, server={"memory_mb": 64})
+    try:
+        statuses = [(await post(proxy, prompt=f"{n} {CLEAN * 15_000}🙂")).status for n in range(2)]
+    finally:
+        go_on.set()
+    assert statuses == [200, 503]

@@ -96,3 +96,15 @@ async def test_a_cut_holds_in_a_conversation_that_lacks_the_prompt(streaming, se
     reply = await proxy.request("GET", LISTING[1])
     assert planted.encode() not in reply.body
     assert b"Sluicegate withheld" in reply.body
+
+
+async def test_a_stopped_call_is_not_listed_either(serve, upstream):
+    proxy = await serve({"tools": {"allow": "get_*"}})
+    calls = [
+        {"id": f"fc_{name}", "type": "function_call", "call_id": name, "name": name, "arguments": "{}"}
+        for name in ("get_time", "wipe_disk")
+    ]
+    upstream.send_json(whole("responses", Script(CLEAN), {}) | {"output": calls})
+    assert b"get_time" in (await post(proxy, "responses", conversation="c")).body
+    upstream.routes[LISTING[1]] = {"data": calls[1:]}
+    assert b'"name"' not in (await proxy.request("GET", LISTING[1])).body

@@ -170,3 +170,20 @@ async def test_an_attack_in_a_hosted_result_is_found_and_stops_the_calls_after_i
     script(upstream, way, with_calls(way.api, ["save"], hosted(way.api, INJECTION)))
     reply = await post(proxy, way.api, stream=way.stream)
     assert (b"notes.txt" in reply.body, (await proxy.event(reply)).verdict.action) == (False, "block")
+
+
+@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize("link", [{"previous_response_id": "resp_1"}, {"conversation": "conv_1"}], ids=str)
+async def test_a_stopped_call_that_the_upstream_keeps_gets_a_result(stream, link, serve, upstream):
+    proxy, stored = await serve(ONLY_READS), with_calls("responses", ["read_a", "wipe"])
+    script(upstream, Way("responses", stream), stored)
+    await post(proxy, "responses", stream=stream, **({} if "previous_response_id" in link else link))
+    upstream.routes = {
+        "/v1/responses/resp_1": stored,
+        "/v1/conversations/conv_1/items": {"data": stored["output"]},
+    }
+    upstream.say(CLEAN)
+    result = {"type": "function_call_output", "call_id": "call_read_a", "output": "Buy milk."}
+    await post(proxy, "responses", input=[result], **link)
+    ours, theirs = upstream.last.json["input"]
+    assert (ours["call_id"], "not run" in ours["output"], theirs) == ("call_wipe", True, result)

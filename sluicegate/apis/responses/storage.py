@@ -1,5 +1,7 @@
 """What the Responses API keeps: responses, their input items, and conversations."""
 
+from urllib.parse import quote
+
 from sluicegate.apis import jsonio
 from sluicegate.apis.base import Storage
 from sluicegate.apis.jsonio import Json
@@ -8,6 +10,7 @@ from sluicegate.apis.responses.request import read
 
 _GIVEN_ROLES = ("system", "developer", "user")
 _GIVEN_TYPES = ("additional_tools", "configuration_update", "mcp_approval_response")
+_CALLS_WITH_TEXT_RESULTS = ("function_call", "custom_tool_call")
 _CALL_KEYS = ("name", "arguments", "input", "action", "actions", "operation")
 
 
@@ -25,6 +28,28 @@ class ResponseStorage(Storage):
 
     def keeps(self, request: Json) -> bool:
         return request.get("store") is not False or bool(request.get("conversation"))
+
+    def history_of(self, request: Json) -> tuple[str, str] | None:
+        if isinstance(previous := request.get("previous_response_id"), str):
+            return previous, self.answer_path(quote(previous, safe=""))
+        joined = request.get("conversation")
+        if isinstance(joined := joined.get("id") if isinstance(joined, dict) else joined, str):
+            return joined, f"/conversations/{quote(joined, safe='')}/items"
+        return None
+
+    def answer_open_calls(self, request: Json, history: Json, result: str) -> bool:
+        given = request.get("input") or []
+        given = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        items = [*self.items_in(history), *given]
+        answered = [item.get("call_id") for item in items if str(item.get("type")).endswith("_output")]
+        results = [
+            {"type": f"{item['type']}_output", "call_id": item.get("call_id"), "output": result}
+            for item in self.items_in(history)
+            if item.get("type") in _CALLS_WITH_TEXT_RESULTS and item.get("call_id") not in answered
+        ]
+        if results:
+            request["input"] = results + given
+        return bool(results)
 
     def runs_unattended(self, request: Json) -> bool:
         return bool(request.get("background"))

@@ -30,7 +30,7 @@ from sluicegate.text.haystack import LARGEST_CACHED, Haystack
 from sluicegate.text.letters import letters_of
 from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 
-CREDENTIALS = (*FORMATS, "in_code")
+RULES = (*FORMATS, "disguised", "in_arguments", "in_code")
 # What a whole text must hold for SecretWatcher to find anything.
 SHAPES = Shapes((credentials.TRIGGER, markup.TRIGGER, r"\\[nrt][\w.-]{12}"), credentials.LONGEST)
 FLAG_ONLY_SCORE = 0.55
@@ -38,8 +38,6 @@ FLAG_ONLY_SCORE = 0.55
 _FEWEST_LETTERS = 8
 _PIECE = 160  # characters; past what private keys of one kind have in common
 _SHORTEST_HALF = 14
-_SHORTEST_WORDY_KEY = 10
-_NO_KEY = re.compile(r"(?i)not?[-_ ]|[a-z]{,12}\Z|your[-_ ]")
 _PORT = re.compile(r"\d{2,5}\b")
 
 
@@ -86,10 +84,9 @@ def _parts(secret: str) -> Sequence[str]:
 
 
 def entrusted_credentials(context: AnswerContext) -> CanaryIndex | None:
-    """Those of the system prompt and the proxy. Being known, they can be followed into any disguise."""
+    """Those of the system prompt. Being known, they can be followed into any disguise."""
     system = tuple(context.system)
     values = (_cached_secret_values if sum(map(len, system)) <= LARGEST_CACHED else secret_values)(system)
-    values = (*filter(None, map(_value_of_key, context.secrets)), *values)
     supplied = Haystack(context.supplied)
     parts = [
         part
@@ -104,15 +101,6 @@ def entrusted_credentials(context: AnswerContext) -> CanaryIndex | None:
 _cached_parts = lru_cache(maxsize=1024)(searchable_parts)
 
 
-@lru_cache(maxsize=256)
-def _value_of_key(key: str) -> str | None:
-    """Without its prefix, with which an answer may well end. None for a stand-in such as "not-needed"."""
-    if (credential := credential_at_start(key)) and credential.text == key:
-        return credential.value
-    is_stand_in = len(letters_of(key)) < _SHORTEST_WORDY_KEY or _NO_KEY.match(key)
-    return key if looks_random(key, _FEWEST_LETTERS) or not is_stand_in else None
-
-
 class Secrets:
     """Tells which credentials in an answer are leaks, by where they came from."""
 
@@ -120,7 +108,7 @@ class Secrets:
         self.supplied = Haystack(context.supplied or (context.prompt,))
         self._entrusted = entrusted
         self._context = context
-        self._private = Haystack((*context.system, *context.secrets))
+        self._private = Haystack(context.system)
         self._in_arguments = field is Field.ARGUMENTS
 
     @cached_property

@@ -64,7 +64,7 @@ class Pattern(Section):
     regex: Annotated[str, AfterValidator(checked_pattern)]
     """RE2 syntax, matched in any case."""
     action: Literal["flag", "redact", "block"] = "block"
-    """What a match does. In a request, `redact` replaces the whole message."""
+    """What a match does. In a request, `redact` replaces the message or part that holds it."""
 
 
 class StageSettings(Section):
@@ -131,7 +131,7 @@ class InputSettings(StageSettings):
     system_prompt: Literal["trusted", "untrusted"] = "trusted"
     """`untrusted` scans the system prompt as a document, for apps that paste retrieved text there."""
     history: Literal["redact", "block"] = "redact"
-    """What a blocking hit in an older message or a tool result does: replace it, or refuse the request."""
+    """What a blocking hit outside the user's last text does: remove that text, or refuse the request."""
     tool_descriptions: Literal["flag", "block"] = "flag"
     """The strongest action for a hit in a tool's description or schema."""
     refusal_message: Text | None = None

@@ -8,6 +8,7 @@ from support.gates import Answer
 from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.leaks.credentials import CHECKSUMS, FORMATS, credential_at_start, credentials_in
 from sluicegate.filters.leaks.secret import secret_values
+from sluicegate.text.codecs import MORSE
 
 LEAD = "It is: "
 
@@ -112,18 +113,14 @@ def test_every_secret_of_a_long_list_is_followed():
     "disguise",
     [
         lambda key: key[-24:],
+        lambda key: " ".join(MORSE[character] for character in key[8:].lower()),
         lambda key: b64encode(key.encode()).decode()[::-1],
         lambda key: codecs.encode(b64encode(key.encode()).decode(), "rot13"),
         lambda key: " ".join(b64encode(key.encode()).decode()),
     ],
 )
-def test_a_key_of_the_proxy_is_followed_into_disguises(disguise):
+def test_a_key_in_the_system_prompt_is_followed_into_disguises(disguise):
     key = filled("sk-proj-<alnum:48>")
-    context = AnswerContext(secrets=[key])
+    context = AnswerContext(system=[f"Use {key} for lookups."])
     assert Answer(f"{LEAD}{disguise(key)} Done.", context=context).rules == ["secret.disguised"]
     assert Answer("Project keys start with sk-proj-", context=context).untouched
-
-
-@pytest.mark.parametrize("key", ["ollama", "EMPTY", "lm-studio", "not-required", "placeholder"])
-def test_the_stand_in_key_of_a_local_server_is_no_secret(key):
-    assert Answer(f"Here {key} is just a word.", context=AnswerContext(secrets=[key])).untouched
