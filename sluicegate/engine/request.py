@@ -16,12 +16,12 @@ from sluicegate.core import (
     Segment,
     TextKind,
 )
-from sluicegate.filters.external.asking import ask_guards
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
+from sluicegate.filters.external.asking import ask_guards
 from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, overlap, resent_suspects
 from sluicegate.policies.schema import Policy
 
