@@ -20,12 +20,13 @@ class AnswerDecider:
     def for_text(self, finding: Finding) -> Action:
         return self._decider.action(finding, Role.ASSISTANT, self._tighten)
 
-    def for_arguments(self, finding: Finding, matched: Callable[[], str]) -> Action:
+    def for_arguments(self, finding: Finding, text_at: Callable[[int, int], str]) -> Action:
         """A redacted call would run with wrong arguments, so it passes whole or is cut."""
         if (action := self.for_text(finding)) is not Action.REDACT:
             return action
         # The application that gets the call has this value already, since it sent it.
-        return Action.FLAG if finding.filter == "pii" and matched() in self._request else Action.BLOCK
+        was_sent = finding.filter == "pii" and text_at(finding.start, finding.end) in self._request
+        return Action.FLAG if was_sent else Action.BLOCK
 
     def for_metadata(self, finding: Finding) -> Action:
         action = self.for_text(finding)

@@ -58,7 +58,7 @@ class Gate:
         self._make_watchers: MakeWatchers | None = watchers if callable(watchers) else lambda _: watchers
         self._chain: list[_Link] = []
         self._active = self._chain
-        self._decide = decide
+        self.decide = decide
         self._is_call = field is Field.ARGUMENTS
         self._next_run = _ARGUMENTS_STRIDE if self._is_call else _STRIDE  # before the watchers run again
         self._unescaper = Unescaper(json_escapes=self._is_call)
@@ -162,7 +162,7 @@ class Gate:
             if finding.end > limit:
                 link.pending = findings[index:]
                 return
-            action = self._decide(finding)
+            action = self.decide(finding)
             key = finding.filter, finding.rule, action
             self._repeats[key] = repeats = self._repeats.get(key, 0) + 1
             if action is Action.BLOCK:

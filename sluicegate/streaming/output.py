@@ -1,6 +1,7 @@
 """The output stage of one exchange: a gate for each text of the answer."""
 
 import time
+import weakref
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -126,14 +127,14 @@ class OutputStage:
         if self.guards and field not in (Field.OTHER, Field.METADATA):
             slow.append(GuardWatcher(self.guards, self.filters.context.prompt, self.note_unscanned))
 
-        def decide(finding: Finding) -> Action:
-            if field is Field.ARGUMENTS:
-                return self.decider.for_arguments(finding, lambda: gate.recent(finding.start, finding.end))
-            if field is Field.METADATA:
-                return self.decider.for_echo(finding) if text.is_echo else self.decider.for_metadata(finding)
-            return self.decider.for_text(finding)
-
-        gate: Gate = Gate(partial(self._watchers, field, slow), decide, field)
+        decider = self.decider
+        decide: Callable[[Finding], Action] = decider.for_text
+        if field is Field.METADATA:
+            decide = decider.for_echo if text.is_echo else decider.for_metadata
+        gate = Gate(partial(self._watchers, field, slow), decide, field)
+        if field is Field.ARGUMENTS:
+            # Weakly, so that the answer is freed without waiting for the garbage collector.
+            gate.decide = partial(decider.for_arguments, text_at=partial(Gate.recent, weakref.proxy(gate)))
         # An echo holds the operator's own stored prompt, the same in every reply, so it is no offence.
         if not text.is_echo:
             self._gates.append((field, gate, content))
