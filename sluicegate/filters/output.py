@@ -50,13 +50,13 @@ def _canary(settings: Any) -> Prepare:
 
 def _secret(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
-        context = request.context
+        context, entrusted = request.context, request.entrusted
         yield WatcherSource(
-            lambda field: secret.SecretWatcher(secret.Secrets(context, field, request.entrusted)),
+            lambda field: secret.SecretWatcher(secret.Secrets(context, field, entrusted)),
             secret.SHAPES.whole.occurs_in,
             _EVERY_FIELD,
         )
-        if entrusted := request.entrusted:
+        if entrusted:
             yield WatcherSource(
                 lambda _: secret.DisguisedSecretWatcher(entrusted), entrusted.may_be_in, _EVERY_FIELD
             )
@@ -93,11 +93,10 @@ def _encoding(settings: Any) -> Prepare:
 
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         context, canaries, rescan = request.context, request.canaries, request.rescan
+        entrusted = request.entrusted
 
         def hidden(field: Field) -> HiddenText:
-            return HiddenText(
-                context, field, canaries, secret.Secrets(context, field, request.entrusted), rescan
-            )
+            return HiddenText(context, field, canaries, secret.Secrets(context, field, entrusted), rescan)
 
         yield WatcherSource(lambda field: encoding.EncodingWatcher(hidden(field)), runs.occurs_in)
         yield WatcherSource(lambda field: rot13.Rot13Watcher(hidden(field)), pairs.occurs_in)

@@ -66,6 +66,8 @@ class Proxy(web.ServerRunner):
             call = Call(request, headers, route, policy, key, policies, self._sharing[1], self._resources)
             return await self._serve(call)
         except HttpError as refusal:
+            # Its frames refer back to it, and would keep the request until the garbage collector ran.
+            refusal.__traceback__ = refusal.__context__ = None
             error = route.api.error(refusal.status, refusal.code, refusal.message)
             return json_response(refusal.status, error | refusal.extra, headers | refusal.headers)
 

@@ -1,6 +1,8 @@
 """Hands the upstream's reply to the exchange's inspector, and carries out its commands."""
 
 import asyncio
+import weakref
+from functools import partial
 from typing import Self
 
 from aiohttp import web
@@ -116,7 +118,9 @@ class Delivery:
                 holds=holds,
                 enforces_output="output" in self.exchange.context.stages.enforcing,
                 ending=_ending_for(call),
-                annotation=self.annotation if call.policy.annotate else None,
+                annotation=partial(Delivery.annotation, weakref.proxy(self))
+                if call.policy.annotate
+                else None,
                 starting_after=starting_after,
                 claims=self._claim is not None,
                 ignores_pings=_CLAUDE_CODE in call.request.headers,

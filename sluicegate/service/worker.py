@@ -28,8 +28,6 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 SWITCH_SECONDS = 0.001
 # Most of a request's objects are freed without the collector, so it seldom need run.
 COLLECT_AFTER_OBJECTS = 20_000
-# At that rate a full collection would be hours away, and what long streams leave in cycles would pile up.
-FULL_COLLECTION_SECONDS = 30
 
 log = structlog.get_logger()
 
@@ -94,7 +92,6 @@ class Worker:
             sys.setswitchinterval(SWITCH_SECONDS)
             gc.freeze()
             gc.set_threshold(COLLECT_AFTER_OBJECTS)
-            stack.callback(asyncio.create_task(_keep_collecting()).cancel)
             on_ready()
             await stopping.wait()
 
@@ -116,12 +113,6 @@ class Worker:
                 log.info("policy_reloaded", tenants=len(new.tenants))
                 if _read_once(new) != _read_once(self._first):
                     log.warning("restart_needed", settings="server, state or the events database")
-
-
-async def _keep_collecting() -> None:
-    while True:
-        await asyncio.sleep(FULL_COLLECTION_SECONDS)
-        gc.collect()
 
 
 def _newest_usable(engine: Engine, policies: PolicySet, *earlier: PolicySet) -> PolicySet:

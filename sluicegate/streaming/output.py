@@ -131,9 +131,9 @@ class OutputStage:
         decide: Callable[[Finding], Action] = decider.for_text
         if field is Field.METADATA:
             decide = decider.for_echo if text.is_echo else decider.for_metadata
-        gate = Gate(partial(self._watchers, field, slow), decide, field)
+        # Weak references, so that the answer is freed without waiting for the garbage collector.
+        gate = Gate(partial(OutputStage._watchers, weakref.proxy(self), field, slow), decide, field)
         if field is Field.ARGUMENTS:
-            # Weakly, so that the answer is freed without waiting for the garbage collector.
             gate.decide = partial(decider.for_arguments, text_at=partial(Gate.recent, weakref.proxy(gate)))
         # An echo holds the operator's own stored prompt, the same in every reply, so it is no offence.
         if not text.is_echo:
