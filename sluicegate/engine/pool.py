@@ -16,7 +16,7 @@ from sluicegate.core.pausing import on_pause
 
 T = TypeVar("T")
 
-TURN_SECONDS = 0.01
+TURN_SECONDS = 0.005
 
 
 class Caller(NamedTuple):
@@ -30,12 +30,11 @@ class _Job:
     rank: tuple[int, int]  # among its caller's jobs: short ones first, then the oldest
     work: Callable[[], Any]
     result: asyncio.Future[Any]
-    turn_ends: float = 0.0
     resume: threading.Event | None = None  # while it is paused
 
 
 class FairPool:
-    """Tenants take turns, and so do each tenant's keys. A turn ends with its job, or at a pause point."""
+    """Tenants take turns, and so do each tenant's keys. A turn is some short jobs, or part of a long one."""
 
     def __init__(self, name: str, threads: int, queue_limit: int) -> None:
         self._name = name
@@ -45,6 +44,7 @@ class FairPool:
         self._queue_limit = queue_limit
         self._queues: dict[str, dict[str | None, list[_Job]]] = {}  # in the order of their next turns
         self._serials = count()
+        self._turn, self._turn_ends = Caller(""), 0.0
 
     async def run(self, caller: Caller, timeout: float, work: Callable[[], T], size: int = 0) -> T:
         """Raises Overloaded, DetectorError for a time-out, or what `work` raises."""
@@ -93,13 +93,16 @@ class FairPool:
 
     def _start_next(self) -> None:
         while self._idle > 0 and self._queues:
-            job = _next_in_turn(_next_in_turn(self._queues))[0]
+            queue = self._queues.get(self._turn.tenant, {}).get(self._turn.key)
+            if not queue or monotonic() >= self._turn_ends:
+                queue = _next_in_turn(_next_in_turn(self._queues))
+                self._turn, self._turn_ends = queue[0].caller, monotonic() + TURN_SECONDS
+            job = queue[0]
             self._dequeue(job)
             self._start(job)
 
     def _start(self, job: _Job) -> None:
         self._idle -= 1
-        job.turn_ends = monotonic() + TURN_SECONDS
         resume, job.resume = job.resume, None
         if resume:
             resume.set()
@@ -116,7 +119,7 @@ class FairPool:
 
     def _pause(self, job: _Job) -> None:
         """Runs on the job's thread."""
-        if self._queues and monotonic() > job.turn_ends:
+        if self._queues and monotonic() > self._turn_ends:
             resume = threading.Event()
             job.result.get_loop().call_soon_threadsafe(self._paused, job, resume)
             resume.wait()

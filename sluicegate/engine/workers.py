@@ -19,7 +19,8 @@ class Pools:
 
     def __init__(self) -> None:
         self.deep = FairPool("deep stage", threads=2, queue_limit=1024)
-        self.bulk = FairPool("long-text scanner", threads=2, queue_limit=1024)
+        # One at a time: beside a long scan, a short one would wait for the GIL after each library call.
+        self.bulk = FairPool("long-text scanner", threads=1, queue_limit=1024)
 
     def close(self) -> None:
         self.deep.close()

@@ -41,7 +41,7 @@ class Resources:
         self.engine = engine
         self.memory_mb = memory_mb
         self.client = UpstreamClient()
-        self.parser = FairPool("body parser", threads=2, queue_limit=1024)
+        self.parser = FairPool("body parser", threads=1, queue_limit=1024)
         # Apart, so that bodies that have arrived can never fill the room that they need to be worked on.
         self.uploads = MemoryBudget(memory_mb * MB // 4)
         self.memory = MemoryBudget(memory_mb * MB * 3 // 4)

@@ -25,7 +25,7 @@ from sluicegate.sessions import Sessions
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # A scanning thread must hand the interpreter back to the event loop promptly.
-SWITCH_SECONDS = 0.001
+SWITCH_SECONDS = 0.00025
 # Most of a request's objects are freed without the collector, so it seldom need run.
 COLLECT_AFTER_OBJECTS = 20_000
 

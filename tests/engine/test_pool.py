@@ -11,8 +11,9 @@ from sluicegate.policies.schema import Policy
 
 
 @pytest.fixture
-async def busy():
+async def busy(monkeypatch):
     """A pool whose one thread is taken until the event is set."""
+    monkeypatch.setattr("sluicegate.engine.pool.TURN_SECONDS", 0)  # one job a turn
     pool, free = FairPool("pool", threads=1, queue_limit=8), threading.Event()
     first = asyncio.create_task(pool.run(Caller("first"), 30, free.wait))
     await asyncio.sleep(0)

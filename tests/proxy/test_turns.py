@@ -28,7 +28,7 @@ async def test_endless_scans_make_way_and_stop_when_their_callers_leave(proxy, d
 
     monkeypatch.setattr(detectors.signatures, "scan", endless)
     long = [
-        asyncio.create_task(post(proxy, prompt=f"Endless {n}. {CLEAN * 999}", headers=key("a"))) for n in "12"
+        asyncio.create_task(post(proxy, prompt=f"Endless {n}. {CLEAN * 999}", headers=key(n))) for n in "12"
     ]
     for _ in long:
         assert await asyncio.to_thread(started.acquire, timeout=30)
