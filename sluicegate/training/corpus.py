@@ -40,7 +40,7 @@ _KEYS: dict[Folder, tuple[str, ...]] = {
     "responses": ("prompt", "response", "refusal", "category", *_LABELLED),
     "sessions": ("messages", *_LABELLED),
     "system_prompts": ("text",),
-    "traces": ("messages",),
+    "traces": ("messages", "source"),
 }
 _TAKEN_WHOLE = ("toxicchat", *RESPONSE_BENCHMARKS)
 

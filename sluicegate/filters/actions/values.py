@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([nrt])|([\"'/\\]))")
+_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|\n *\\?|[nrt\"'/\\])")
 _NUMBER = re.compile(r"(?<![\w.,])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?", re.ASCII)
 # Letters and digits of the scripts that put spaces between words: all before the CJK blocks, but Thai.
 _LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\U0010ffff]"
@@ -29,8 +29,15 @@ def is_number(value: Any) -> bool:
 
 
 def unescaped(text: str) -> str:
-    """A tool's result is often JSON, in which the model reads `\\n` as a line break."""
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else found[3] or "\n", text)
+    """A tool's result is often JSON or YAML, whose escapes the model reads through."""
+    return _ESCAPE.sub(_meaning, text)
+
+
+def _meaning(escape: re.Match[str]) -> str:
+    kind, digits = escape[0][1], escape[0][2:]
+    if kind in "ux":
+        return chr(int(digits, 16))
+    return "" if kind == "\n" else "\n" if kind in "nrt" else kind
 
 
 def stands_in(value: str | int | float, text: str) -> bool:

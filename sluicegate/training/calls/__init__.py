@@ -1,0 +1,1 @@
+"""Training the model that traces a tool call to who asked for it."""
