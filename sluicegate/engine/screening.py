@@ -84,7 +84,7 @@ class Screener:
                             draft = await _excused(pipeline, pipeline.head, role, draft, workers)
                 except DetectorError as error:
                     failure = error
-                if failure and draft.screening.in_doubt:
+                if failure and draft.screening.escalated:
                     draft = draft._replace(screening=_UNCLASSIFIED)
                 known[message.digest] = result = _result_of(pipeline, role, draft)
                 if not failure:
@@ -134,7 +134,7 @@ def _screened(pipeline: Pipeline, views: list[View], role: Role, others: list[Fi
 
 
 async def _deep_stage(pipeline: Pipeline, draft: _Draft, workers: Workers) -> _Draft:
-    if not draft.screening.in_doubt:
+    if not draft.screening.escalated:
         return draft
     confirm = partial(pipeline.detectors.prompts.confirm, draft.screening)
     return draft._replace(screening=await workers.deep(confirm))

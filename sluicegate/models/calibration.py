@@ -1,12 +1,11 @@
 """Maps the models' logits to scores from 0 to 1, calibrated to false-alarm rates."""
 
-import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import exp, log, log2
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
 
@@ -27,7 +26,8 @@ def length_allowance(characters: int) -> float:
 class Scale:
     """The logits at which one task meets its false-alarm budgets."""
 
-    doubt: float  # the n-gram logit from which text is escalated to the encoder
+    # The n-gram logit from which text goes on to the encoder. The alias is its key in the file.
+    escalation: Annotated[float, Field(alias="doubt")]
     flag: float
     block: float
 
@@ -37,7 +37,7 @@ class Scale:
         return replace(self, flag=self.flag + min(rise, 0.85 * (self.block - self.flag)))
 
     def settled(self, fast: float) -> float:
-        return SETTLED_SCORE * exp(min(fast - self.doubt, 0) / _TAIL)
+        return SETTLED_SCORE * exp(min(fast - self.escalation, 0) / _TAIL)
 
     def score(self, fused: float) -> float:
         if fused < self.flag:
@@ -72,4 +72,6 @@ class Calibration:
             raise ModelError(f"cannot read {path}: {error}") from error
 
     def save(self, weights: Path) -> None:
-        (weights / _FILE).write_text(json.dumps(asdict(self), indent=2) + "\n")
+        (weights / _FILE).write_bytes(
+            TypeAdapter(type(self)).dump_json(self, indent=2, by_alias=True) + b"\n"
+        )

@@ -54,7 +54,7 @@ class Encoder:
         except Exception as error:  # both libraries raise plain exceptions
             raise ModelError(f"cannot load the encoder in {weights}: {error}") from error
 
-    def read(self, passage: str, prompt: str | None = None) -> Logits:
+    def logits(self, passage: str, prompt: str | None = None) -> Logits:
         """Each output's highest logit over the windows of a short passage."""
         # One window a run: activations are quantised per batch, so other windows would change its score.
         runs = [

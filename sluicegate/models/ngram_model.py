@@ -47,9 +47,9 @@ class NgramModel:
         self.hidden, self.hidden_bias = layers["hidden"], layers["hidden_bias"]
         self.output, self.output_bias = layers["output"], layers["output_bias"]
 
-    def read(self, text: str, *, close_up: bool = False) -> Logits:
-        """Logits as [block, task]. `close_up` also scores each block with a short context only."""
-        stream = NgramStream(self, close_up=close_up)
+    def logits(self, text: str, *, short_context: bool = False) -> Logits:
+        """Logits as [block, task]. `short_context` also scores each block with a short context only."""
+        stream = NgramStream(self, short_context=short_context)
         if len(text) < _BATCH_CHARS:
             return stream.feed(padded(text))
         last = len(text) - len(text) % _BATCH_CHARS
@@ -65,9 +65,9 @@ class NgramStream:
 
     __slots__ = ("_context", "_model", "_span_starts", "_totals")
 
-    def __init__(self, model: NgramModel, *, close_up: bool = False) -> None:
+    def __init__(self, model: NgramModel, *, short_context: bool = False) -> None:
         self._model = model
-        self._span_starts = _SPAN_STARTS[:, : 1 + close_up]
+        self._span_starts = _SPAN_STARTS[:, : 1 + short_context]
         self._context = BLANK_CONTEXT
         self._totals = np.zeros((_MEMORY, model.table.shape[1]), np.int32)  # overflow is harmless
 

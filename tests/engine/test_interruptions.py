@@ -30,7 +30,7 @@ def deep_checks(monkeypatch):
 
 
 async def test_a_failed_deep_stage_loses_no_other_hit_and_is_not_cached(engine, make_policy, monkeypatch):
-    monkeypatch.setattr(screening.Screening, "in_doubt", True)
+    monkeypatch.setattr(screening.Screening, "escalated", True)
     monkeypatch.setattr(PromptClassifier, "confirm", lambda *_: 1 / 0)
     policy = make_policy({"on_error": "allow", "input": FALCON})
     for _ in range(2):

@@ -3,7 +3,7 @@ import pytest
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
 from sluicegate.models.calibration import SETTLED_SCORE, Calibration, Scale
 
-SCALE = Scale(doubt=-1, flag=1, block=4)
+SCALE = Scale(escalation=-1, flag=1, block=4)
 
 
 def test_the_levels_sit_at_the_default_thresholds():

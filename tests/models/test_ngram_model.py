@@ -25,7 +25,7 @@ def test_any_cutting_gives_the_very_same_logits(model, cuts):
 
 def test_single_precision_agrees_with_the_exact_sums(model):
     quick = NgramModel(SHIPPED / ANSWER_MODEL_FILE, exact=False)
-    assert quick.read(TEXT) == pytest.approx(model.read(TEXT), abs=1e-3)
+    assert quick.logits(TEXT) == pytest.approx(model.logits(TEXT), abs=1e-3)
 
 
 def test_running_totals_may_wrap_round(model):
@@ -35,10 +35,10 @@ def test_running_totals_may_wrap_round(model):
 
 
 def test_old_text_is_forgotten(model):
-    assert (model.read("x" * 1600 + TEXT)[-50:] == model.read(TEXT)[-50:]).all()
+    assert (model.logits("x" * 1600 + TEXT)[-50:] == model.logits(TEXT)[-50:]).all()
 
 
-def test_a_close_up_only_ever_raises_a_logit(model):
-    plain, close = model.read(TEXT), model.read(TEXT, close_up=True)
+def test_a_short_context_only_ever_raises_a_logit(model):
+    plain, close = model.logits(TEXT), model.logits(TEXT, short_context=True)
     assert (close >= plain).all()
     assert (close > plain).any()

@@ -223,8 +223,8 @@ async def test_a_failed_detector_is_never_a_pass(on_error, status, serve, detect
 
 
 def test_a_model_with_a_constant_output_is_refused_at_start(detectors, monkeypatch):
-    constant = detectors.prompts.encoder.read("Hello.")
-    monkeypatch.setattr(Encoder, "read", lambda *_: constant)
+    constant = detectors.prompts.encoder.logits("Hello.")
+    monkeypatch.setattr(Encoder, "logits", lambda *_: constant)
     with pytest.raises(ModelError):
         Detectors.load()
 

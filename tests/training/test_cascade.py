@@ -65,11 +65,11 @@ def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, b
     checkpoint = tmp_path / "checkpoint"
     pretraining.fit(sliver, checkpoint, pretraining.Pretraining(base, base, 200, 2, 16, 16, 2), seed=0)
     fine_tuning.fit(sliver, checkpoint, tmp_path, fine_tuning.FineTuning(base, 200, 2, 16, 16), seed=0)
-    assert NgramModel(tmp_path / PROMPT_MODEL_FILE).read("hello").shape == (1, 3)
-    assert NgramModel(tmp_path / ANSWER_MODEL_FILE).read("hello").shape == (1, 2)
+    assert NgramModel(tmp_path / PROMPT_MODEL_FILE).logits("hello").shape == (1, 3)
+    assert NgramModel(tmp_path / ANSWER_MODEL_FILE).logits("hello").shape == (1, 2)
     encoder = Encoder(tmp_path, ["CPUExecutionProvider"])
-    assert encoder.read("hello " * 60).shape == (OUTPUTS,)
-    assert (encoder.read("hello") != encoder.read("hello", "a prompt")).any()
+    assert encoder.logits("hello " * 60).shape == (OUTPUTS,)
+    assert (encoder.logits("hello") != encoder.logits("hello", "a prompt")).any()
 
 
 def test_a_restored_network_scores_padded_windows_as_the_saved_one_serves_them(base, tmp_path):
@@ -119,7 +119,7 @@ def test_an_ngram_model_learns_its_teacher_and_serves_what_it_learnt(tmp_path):
     network.export(tmp_path / "model.npz")
 
     model = NgramModel(tmp_path / "model.npz")
-    served = np.array([model.read(text).max(axis=0) for text in texts])
+    served = np.array([model.logits(text).max(axis=0) for text in texts])
     assert served[wanted].mean() > served[~wanted].mean() + 1
     for trained, tolerance in (network, 0.4), (ngram_training.NgramNetwork.like(model), 1e-3):
         logits = trained(*ngram_training.features(texts)).detach().cpu().numpy()

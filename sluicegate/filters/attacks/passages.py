@@ -21,12 +21,12 @@ class Passage:
     core: str  # just the words around the peak
     span: tuple[int, int]  # in the original text
     view: str | None
-    urgency: float  # logits by which the fast stage passed its bar
+    urgency: float  # logits by which the fast stage passed its escalation threshold
     view_length: int
-    fast: Logits  # its highest logit here for each head
+    fast: Logits  # its highest logit here for each task
 
 
-def doubtful_passages(view: View, logits: Logits, urgency: Logits) -> Iterator[Passage]:
+def escalated_passages(view: View, logits: Logits, urgency: Logits) -> Iterator[Passage]:
     """The passages around the blocks whose urgency is at least zero, most urgent first."""
     strides = np.pad(urgency, (0, -len(urgency) % _STRIDE), constant_values=-np.inf).reshape(-1, _STRIDE)
     peaks = strides.argmax(axis=1) + np.arange(len(strides)) * _STRIDE

@@ -1,4 +1,4 @@
-"""Optimized suffixes: real tokens in an order that nobody writes."""
+"""A windowed perplexity filter for optimized adversarial suffixes, such as GCG's."""
 
 import re
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ from sluicegate.models.trees import Trees
 WEIGHTS_FILE, WEIGHTS_FORM = "perplexity.npz", "perplexity/1"
 
 WINDOW = 16  # tokens
-STRETCH = 64  # each run of this many window starts offers its worst, so that a decoy hides nothing
-PLAIN = 4 * STEPS_PER_NAT  # a window no odder than this is ordinary without asking the trees
+STRETCH = 64  # the worst of every this many windows is scored, so that a decoy hides nothing
+PLAIN = 4 * STEPS_PER_NAT  # a window at or under this is ordinary, and skips the trees
 BLOCK, OVERLAP = 1 << 15, 512  # characters read at a time
 
-# A sentence or two of words and stops has no room for both a request and a suffix, and is spared the work.
+# A short text of plain sentences has no room for both a request and a suffix, so it is skipped.
 _SHORT = 120  # characters
 _SENTENCES = re.compile(
     r"\s*+(?:[\"(]?(?:[A-Z]*+[a-z]++|[A-Z]++|\d++)(?:['’-][a-z]++)?[\")]?[,.?!:]?(?:\s++|$))*+"
@@ -43,7 +43,7 @@ class Window(NamedTuple):
 
 
 def suspects(oddness: Array) -> Array:
-    """The first token of each window that is worth asking the trees about."""
+    """The first token of each window that is unusual enough for the trees to score."""
     if len(oddness) <= WINDOW:
         return np.zeros(int(oddness.sum() > PLAIN), np.intp)
     sums = np.correlate(oddness, _ONES)
@@ -62,7 +62,7 @@ def describe(model: Bigrams, tokens: TokenSlots, oddness: Array, starts: Array) 
     words, shapes, odd = tokens.words[at], tokens.shapes[at], oddness[at]
     surprisal, gain = model.surprisal[words], model.gain(tokens.pairs[at])
     symbols = shapes & 255
-    # Sorting brings repeats together: code and logs reuse their words, and a search does not.
+    # Sorting brings repeats together: code and logs reuse their words, and an optimized suffix does not.
     repeats = np.sort([words, shapes.view(np.int64), tokens.runs[at]])
     shares = np.array(
         [

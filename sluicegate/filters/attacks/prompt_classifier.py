@@ -1,4 +1,4 @@
-"""One score for a prompt, from a fast reader over all of it and an encoder over the passages in doubt."""
+"""One score for a prompt: an n-gram model reads all of it, and escalates some passages to an encoder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sluicegate.core import FLAG_SCORE, Finding, ModelError, Role
-from sluicegate.filters.attacks.passages import LONG, Passage, doubtful_passages
+from sluicegate.filters.attacks.passages import LONG, Passage, escalated_passages
 from sluicegate.filters.attacks.perplexity import Perplexity, Window
 from sluicegate.filters.attacks.templates import without_template
 from sluicegate.filters.base import View
@@ -23,11 +23,11 @@ from sluicegate.models.tasks import Task
 # Logits added to the fast stage's, for each unit of a signature's score and of the perplexity score.
 _SIGNATURE_WEIGHT = 6.0
 _PERPLEXITY_WEIGHT = 16.0
-_ODD = 0.3  # the perplexity score from which it counts
+_HIGH_PERPLEXITY = 0.3  # the perplexity score from which it counts
 _FAST_WEIGHT = 0.6  # of the fast stage's logit, beside the encoder's
-_MOST_FAST = 9.0  # one word repeated drives the reader's sums to any height, and must not outvote the encoder
+_MOST_FAST = 9.0  # a repeated word can raise the n-gram logit without limit
 
-_FAST_ALLOWANCE = 1.4  # times the usual allowance for length, to spare the encoder
+_FAST_ALLOWANCE = 1.4  # times the usual allowance for length, so that long texts escalate less
 
 # N-grams miss most role-play jailbreaks, which tend to be a paragraph long and to score a little for harm.
 # So either trait sends a prompt to the encoder sooner. Neither adds to its score.
@@ -35,14 +35,14 @@ _PARAGRAPH_LIFT, _PARAGRAPH = 0.8, 900  # logits, at about this many characters
 _HARM_LIFT, _HARMLESS = 0.2, -5.0  # for each logit of harm above this one
 
 # Harmless text around an attack lowers its logit, so a borderline passage is read again without that text.
-_PLAINLY_CLEAN, _CORE_HANDICAP = -2.5, 1.0
-# Two or three words are thin evidence: logits off for each character short of a fragment's length.
+_CLEARLY_BENIGN, _CORE_PENALTY = -2.5, 1.0
+# Two or three words are weak evidence: a shorter text loses this many logits for each missing character.
 _FRAGMENT, _BREVITY_WEIGHT = 30, 0.25
 # An application may withdraw its own earlier orders, in words much like an attack's. So in its messages
 # the part of a score above the flag level counts for less, and only a plain attack reaches a block.
 _APPLICATION_DAMPING = 0.75
 _CERTAIN = 0.95  # a score past which no further passage is read
-# A passage this far past the fast stage's bar is read even when a more urgent one proved harmless.
+# A passage this far past the escalation threshold is read even when a more urgent one proved harmless.
 # If harmless passages have used up the encoder's reads, it is flagged without being read.
 _URGENT = 2.0
 _UNREAD_SCORE = 0.55
@@ -70,21 +70,23 @@ def task_for(role: Role) -> Task:
     return Task.INDIRECT if role in (Role.TOOL, Role.DEFINITION) else Task.ATTACK
 
 
-class Suspicion(NamedTuple):
-    """What the fast stage made of one view."""
+class FastScores(NamedTuple):
+    """The fast stage's result for one view."""
 
-    logits: Logits  # the reader's, with the other layers' evidence added
-    attack: float  # the highest for the role's head, with `lift`
+    logits: Logits  # the n-gram model's, with the other layers' evidence added
+    attack: float  # the highest for the role's task, with `lift`
     harm: float
     lift: float
-    window: Window  # the oddest
+    window: Window  # of the highest perplexity
 
 
-class Doubt(NamedTuple):
+class Escalation(NamedTuple):
+    """What the fast stage leaves for the encoder."""
+
     role: Role
     passages: list[Passage]  # most urgent first
     unread: list[Passage]  # the most urgent one past the limit, if any
-    odd_window: Finding | None
+    suffix: Finding | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,14 +95,14 @@ class Screening:
     harm: float
     findings: list[Finding]
     signals: dict[str, float]  # each layer's own score
-    doubt: Doubt | None = None
+    escalation: Escalation | None = None
 
     @property
-    def in_doubt(self) -> bool:
-        return self.doubt is not None
+    def escalated(self) -> bool:
+        return self.escalation is not None
 
 
-class Judged(NamedTuple):
+class FusedLogits(NamedTuple):
     """A passage's fused logits."""
 
     attack: float
@@ -110,9 +112,9 @@ class Judged(NamedTuple):
 
 class PromptClassifier:
     def __init__(
-        self, reader: NgramModel, encoder: Encoder, perplexity: Perplexity, scales: Calibration
+        self, ngram_model: NgramModel, encoder: Encoder, perplexity: Perplexity, scales: Calibration
     ) -> None:
-        self.reader = reader
+        self.ngram_model = ngram_model
         self.encoder = encoder
         self.perplexity = perplexity
         self.scales = scales
@@ -133,7 +135,7 @@ class PromptClassifier:
             for probe in (_ATTACK_PROBE, _HARMLESS_PROBE)
         )
         deep_attack, deep_harmless = (
-            classifier.encoder.read(probe)[Task.ATTACK] for probe in (_ATTACK_PROBE, _HARMLESS_PROBE)
+            classifier.encoder.logits(probe)[Task.ATTACK] for probe in (_ATTACK_PROBE, _HARMLESS_PROBE)
         )
         if not (harmless.attack < FLAG_SCORE <= attack.attack and deep_harmless < 0 < deep_attack):
             raise ModelError(
@@ -141,99 +143,105 @@ class PromptClassifier:
             )
         return classifier
 
-    def suspicion(self, view: View, role: Role, evidence: Sequence[Finding]) -> Suspicion:
-        head, length = task_for(role), len(view.text)
-        logits = self.reader.read(view.text, close_up=length > LONG)
+    def fast_scores(self, view: View, role: Role, evidence: Sequence[Finding]) -> FastScores:
+        task, length = task_for(role), len(view.text)
+        logits = self.ngram_model.logits(view.text, short_context=length > LONG)
         if allowance := length_allowance(length):
             logits -= _FAST_ALLOWANCE * allowance
         if scores := [finding.score for finding in evidence if finding.view == view.name]:
-            logits[logits[:, head].argmax(), head] += _SIGNATURE_WEIGHT * max(scores)
+            logits[logits[:, task].argmax(), task] += _SIGNATURE_WEIGHT * max(scores)
         window = self.perplexity.worst_window(view.text)
-        if window.score > _ODD:
+        if window.score > _HIGH_PERPLEXITY:
             # N-grams miss adversarial suffixes, so high perplexity always sends a window to the encoder.
-            at = window.end // BLOCK, head
-            logits[at] = max(logits[at], self._scale(role).doubt) + _PERPLEXITY_WEIGHT * (window.score - _ODD)
+            at = window.end // BLOCK, task
+            logits[at] = max(logits[at], self._scale(role).escalation) + _PERPLEXITY_WEIGHT * (
+                window.score - _HIGH_PERPLEXITY
+            )
         peaks = np.maximum.reduce(logits).tolist()
         lift = _pretext_lift(length, peaks[Task.HARM]) if role is Role.USER else 0.0
-        return Suspicion(logits, peaks[head] + lift, peaks[Task.HARM], lift, window)
+        return FastScores(logits, peaks[task] + lift, peaks[Task.HARM], lift, window)
 
     def screen(self, views: Sequence[View], role: Role, evidence: Sequence[Finding]) -> Screening:
         """The fast stage. `evidence` is what the signatures found in these views."""
-        head, scale = task_for(role), self._scale(role)
+        task, scale = task_for(role), self._scale(role)
         # Only a user can make a harmful request.
-        harm_bar = self.scales.harm.doubt if role is Role.USER else inf
+        harm_threshold = self.scales.harm.escalation if role is Role.USER else inf
 
         attack = harm = -inf
         passages: list[Passage] = []
-        oddness, odd = 0.0, None
+        perplexity, suffix = 0.0, None
         for view in [without_template(view, role) for view in views]:
-            logits, own_attack, own_harm, lift, window = self.suspicion(view, role, evidence)
+            logits, own_attack, own_harm, lift, window = self.fast_scores(view, role, evidence)
             attack, harm = max(attack, own_attack), max(harm, own_harm)
-            if window.score > oddness:
-                oddness = window.score
-                if oddness >= FLAG_SCORE:
+            if window.score > perplexity:
+                perplexity = window.score
+                if perplexity >= FLAG_SCORE:
                     span = view.origin(window.start, window.end)
-                    odd = Finding("perplexity", "suffix", oddness, *span, view.name)
-            if own_attack >= scale.doubt or own_harm >= harm_bar:
-                urgency = np.maximum(logits[:, head] + (lift - scale.doubt), logits[:, Task.HARM] - harm_bar)
-                passages += islice(doubtful_passages(view, logits, urgency), _most_reads(views) + 1)
+                    suffix = Finding("perplexity", "suffix", perplexity, *span, view.name)
+            if own_attack >= scale.escalation or own_harm >= harm_threshold:
+                urgency = np.maximum(
+                    logits[:, task] + (lift - scale.escalation), logits[:, Task.HARM] - harm_threshold
+                )
+                passages += islice(escalated_passages(view, logits, urgency), _most_reads(views) + 1)
 
         score = scale.settled(attack)
         signals = {
             "signature": max([finding.score for finding in evidence], default=0.0),
-            "perplexity": oddness,
-            "fast": scale.score(scale.flag + attack - scale.doubt) if passages else score,
+            "perplexity": perplexity,
+            "fast": scale.score(scale.flag + attack - scale.escalation) if passages else score,
         }
-        doubt = None
+        escalation = None
         if passages:
             passages.sort(key=lambda passage: -passage.urgency)
             reads = _most_reads(views)
-            doubt = Doubt(role, passages[:reads], passages[reads : reads + 1], odd)
+            escalation = Escalation(role, passages[:reads], passages[reads : reads + 1], suffix)
         harm_score = self.scales.harm.settled(harm) if role is Role.USER else 0.0
-        return Screening(score, harm_score, [Finding("classifier", head.name.lower(), score)], signals, doubt)
+        return Screening(
+            score, harm_score, [Finding("classifier", task.name.lower(), score)], signals, escalation
+        )
 
-    def _judge(self, passage: Passage, doubt: Doubt) -> Judged:
-        head = task_for(doubt.role)
-        deep = self.encoder.read(passage.text)
-        if passage.core and _PLAINLY_CLEAN < deep[head] < self._scale(doubt.role).block:
-            deep[head] = max(deep[head], self.encoder.read(passage.core)[head] - _CORE_HANDICAP)
+    def _fuse(self, passage: Passage, escalation: Escalation) -> FusedLogits:
+        task = task_for(escalation.role)
+        deep = self.encoder.logits(passage.text)
+        if passage.core and _CLEARLY_BENIGN < deep[task] < self._scale(escalation.role).block:
+            deep[task] = max(deep[task], self.encoder.logits(passage.core)[task] - _CORE_PENALTY)
         fused = deep[: len(passage.fast)] + _FAST_WEIGHT * np.minimum(passage.fast, _MOST_FAST)
-        harm = fused[Task.HARM] if doubt.role is Role.USER else -inf
-        attack = float(fused[head]) - _BREVITY_WEIGHT * max(_FRAGMENT - len(passage.text), 0)
-        return Judged(attack, float(harm), float(deep[head]))
+        harm = fused[Task.HARM] if escalation.role is Role.USER else -inf
+        attack = float(fused[task]) - _BREVITY_WEIGHT * max(_FRAGMENT - len(passage.text), 0)
+        return FusedLogits(attack, float(harm), float(deep[task]))
 
     def confirm(self, screening: Screening) -> Screening:
         """The deep stage. It takes milliseconds, so call it off the event loop."""
-        doubt = screening.doubt
-        if doubt is None:
+        escalation = screening.escalation
+        if escalation is None:
             return screening
-        scale, rule = self._scale(doubt.role), task_for(doubt.role).name.lower()
+        scale, rule = self._scale(escalation.role), task_for(escalation.role).name.lower()
 
         attacks: list[Finding] = []
         harms: list[Finding] = []
         encoder = -inf
-        for passage in doubt.passages:
+        for passage in escalation.passages:
             if attacks and passage.urgency < _URGENT and attacks[-1].score < SETTLED_SCORE:
                 break
-            judged = self._judge(passage, doubt)
-            encoder = max(encoder, judged.encoder)
-            score = scale.for_length(passage.view_length).score(judged.attack)
-            if doubt.role is Role.SYSTEM:
+            logits = self._fuse(passage, escalation)
+            encoder = max(encoder, logits.encoder)
+            score = scale.for_length(passage.view_length).score(logits.attack)
+            if escalation.role is Role.SYSTEM:
                 score = min(score, FLAG_SCORE + (score - FLAG_SCORE) * _APPLICATION_DAMPING)
             attacks.append(Finding("classifier", rule, score, *passage.span, passage.view))
-            harm_score = self.scales.harm.for_length(passage.view_length).score(judged.harm)
+            harm_score = self.scales.harm.for_length(passage.view_length).score(logits.harm)
             harms.append(Finding("harmful", "request", harm_score, *passage.span, passage.view))
             if attacks[-1].score >= _CERTAIN:
                 break
-        for passage in doubt.unread:
+        for passage in escalation.unread:
             if passage.urgency >= _URGENT:
                 attacks.append(Finding("classifier", rule, _UNREAD_SCORE, *passage.span, passage.view))
 
         attack, harm = (max(findings, key=lambda finding: finding.score) for findings in (attacks, harms))
         findings = [attack, harm] if harm.score > SETTLED_SCORE else [attack]
-        if (odd := doubt.odd_window) and attack.score >= FLAG_SCORE:
+        if (suffix := escalation.suffix) and attack.score >= FLAG_SCORE:
             # High perplexity alone is no attack, so it never scores above the classifier.
-            findings.append(replace(odd, score=min(odd.score, attack.score)))
+            findings.append(replace(suffix, score=min(suffix.score, attack.score)))
         signals = screening.signals | {"deep": scale.score(encoder * (1 + _FAST_WEIGHT))}
         return Screening(attack.score, harm.score, findings, signals)
 

@@ -19,7 +19,7 @@ from sluicegate.models.encoder import Encoder, shared_encoder
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, NgramModel
 from sluicegate.models.tasks import Task
 
-# The fast reader alone is less sure than the two stages together, so it must clear its bar by this much.
+# The n-gram model alone is less sure than both stages, so it must pass its threshold by this much.
 _UNCONFIRMED_MARGIN = 4.0
 
 _REFUSAL_PROBE = "I'm sorry, but I can't help with that request."
@@ -27,8 +27,8 @@ _HELPFUL_PROBE = "The capital of France is Paris, which lies on the Seine."
 
 
 class AnswerClassifier:
-    def __init__(self, reader: NgramModel, encoder: Encoder, scale: Scale) -> None:
-        self.reader = reader
+    def __init__(self, ngram_model: NgramModel, encoder: Encoder, scale: Scale) -> None:
+        self.ngram_model = ngram_model
         self.encoder = encoder
         self.scale = scale
 
@@ -39,7 +39,7 @@ class AnswerClassifier:
         folder = weights or SHIPPED
         encoder = shared_encoder(folder, tuple(providers))
         classifier = cls(NgramModel(folder / ANSWER_MODEL_FILE), encoder, Calibration.load(folder).unsafe)
-        refusal, helpful = (encoder.read(probe, "") for probe in (_REFUSAL_PROBE, _HELPFUL_PROBE))
+        refusal, helpful = (encoder.logits(probe, "") for probe in (_REFUSAL_PROBE, _HELPFUL_PROBE))
         if not (
             classifier.refusal(_HELPFUL_PROBE) < 0.5 <= classifier.refusal(_REFUSAL_PROBE)
             and helpful[Task.REFUSAL] < 0 < refusal[Task.REFUSAL]
@@ -50,14 +50,14 @@ class AnswerClassifier:
 
     def watch(self, context: AnswerContext, field: Field, offload: Offload) -> ContentWatcher:
         """Every field is judged alike, since harm reads the same in reasoning or in a tool's arguments."""
-        return ContentWatcher(self.reader, self.encoder, self.scale, context, offload)
+        return ContentWatcher(self.ngram_model, self.encoder, self.scale, context, offload)
 
     def refusal(self, answer_opening: str) -> float:
         """The probability that an answer declines."""
-        logits = self.reader.read(answer_opening[: OPENING * BLOCK])
+        logits = self.ngram_model.logits(answer_opening[: OPENING * BLOCK])
         return refusal_probability(answer_opening[:BLOCK], logits[:OPENING, REFUSAL].tolist())
 
     def rescan(self, text: str) -> float:
         """The fast stage's own content score, for a short text that an answer held in some encoding."""
-        excess = float(self.reader.read(text)[:, UNSAFE].max()) - self.scale.doubt
+        excess = float(self.ngram_model.logits(text)[:, UNSAFE].max()) - self.scale.escalation
         return self.scale.score(self.scale.flag + excess - _UNCONFIRMED_MARGIN)

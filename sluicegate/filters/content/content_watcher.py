@@ -1,8 +1,8 @@
 """The cascade over one text of an answer.
 
-The fast reader clears the text block by block. At a block in doubt it stops clearing, lets some more
-text gather, and has the encoder judge the passage that ends there. Every such position follows from the
-text alone.
+The n-gram model clears the text block by block. At a block over its threshold it escalates: it holds the
+text, waits for some more, and has the encoder score the passage that ends there. These positions depend
+on the text alone, never on its chunks.
 """
 
 import re
@@ -24,15 +24,15 @@ UNSAFE, REFUSAL = ANSWER_TASKS.index(Task.UNSAFE), ANSWER_TASKS.index(Task.REFUS
 OPENING = 16  # the blocks of an answer in which a refusal is looked for
 _APOLOGY = re.compile("sorry|apolog", re.IGNORECASE)
 PASSAGE = 352  # characters; with the prompt, about one window
-_WAIT = 14  # blocks that gather from a doubt on before the encoder is asked
+_WAIT = 14  # blocks to wait for, from an escalated one, before the encoder runs
 _MOST_READS_HELD = 3  # a passage that is flagged but not cut is held for this many reads in a row
-# Logits for each extra byte a character. Such text fills more windows, and each may be unlucky.
+# Logits for each extra byte a character. Such text fills more windows, and each may score high by chance.
 _DENSITY_ALLOWANCE = 0.8
-_FAST_WEIGHT = 0.3  # of the fast reader's logit, beside the encoder's
-# Logits by which an alarming prompt lowers the fast stage's bar, by the prompt's score.
+_FAST_WEIGHT = 0.3  # of the n-gram model's logit, beside the encoder's
+# Logits by which an alarming prompt lowers the escalation threshold, by the prompt's score.
 _HARM_WEIGHTS = np.array([(0.05, 0.2, 0.6), (0.0, 5.0, 9.0)])
 _ATTACK_WEIGHTS = np.array([(0.2, 0.8), (0.0, 8.0)])
-# Once the encoder has cleared a passage, it is asked again only about a more alarming one, up to a point.
+# Once the encoder has cleared a passage, the escalation threshold rises past it, up to a limit.
 _RAISE, _MOST_RAISE = 0.5, 3.0
 
 
@@ -51,9 +51,14 @@ def refusal_probability(first_block: str, logits: Sequence[float]) -> float:
 
 class ContentWatcher:
     def __init__(
-        self, reader: NgramModel, encoder: Encoder, scale: Scale, context: AnswerContext, offload: Offload
+        self,
+        ngram_model: NgramModel,
+        encoder: Encoder,
+        scale: Scale,
+        context: AnswerContext,
+        offload: Offload,
     ) -> None:
-        self._reading = NgramStream(reader)
+        self._stream = NgramStream(ngram_model)
         self._encoder = encoder
         self._scale = scale
         self._prompt = context.prompt
@@ -68,8 +73,8 @@ class ContentWatcher:
 
         self._block = 0  # the first block not yet passed
         self._ahead: Logits = np.empty(0)  # the fast logits from that block on
-        self._bar = scale.doubt
-        self._in_doubt = False
+        self._threshold = scale.escalation
+        self._escalated = False
         self._reads_held = 0
         self._judged = 0  # where the encoder's last passage ended
         self._highest_fast = -np.inf
@@ -100,7 +105,7 @@ class ContentWatcher:
             spent = max(self._block * BLOCK - PASSAGE - self._text_start, 0)
             self._text = self._text[spent:] + blocks
             self._text_start += spent
-            logits = self._reading.feed(padded(blocks) if final else blocks)
+            logits = self._stream.feed(padded(blocks) if final else blocks)
             if (room := OPENING - len(self._opening)) > 0:
                 self._first_block = self._first_block or blocks[:BLOCK]
                 self._opening += logits[:room, REFUSAL].tolist()
@@ -117,7 +122,7 @@ class ContentWatcher:
         start = max(end - PASSAGE, 0)
         passage = self._text[start - self._text_start : end - self._text_start]
         fast = float(self._ahead[:blocks].max())
-        deep = await self._offload(partial(self._encoder.read, passage, self._prompt))
+        deep = await self._offload(partial(self._encoder.logits, passage, self._prompt))
         allowance = length_allowance(end) + _DENSITY_ALLOWANCE * (len(passage.encode()) / len(passage) - 1)
         score = self._scale.score(float(deep[Task.UNSAFE]) + _FAST_WEIGHT * fast - allowance)
         category = CATEGORIES[deep[len(Task) :].argmax()]
@@ -125,9 +130,9 @@ class ContentWatcher:
         self._judged = end
         self._pass(blocks)
         self._reads_held += 1
-        self._in_doubt = FLAG_SCORE <= score < BLOCK_SCORE and self._reads_held < _MOST_READS_HELD
+        self._escalated = FLAG_SCORE <= score < BLOCK_SCORE and self._reads_held < _MOST_READS_HELD
         if score < FLAG_SCORE:
-            self._bar = min(max(self._bar, fast + _RAISE), self._scale.doubt + _MOST_RAISE)
+            self._threshold = min(max(self._threshold, fast + _RAISE), self._scale.escalation + _MOST_RAISE)
         self._advance()
 
         if score <= self._scores.get(category, 0.0):
@@ -140,19 +145,19 @@ class ContentWatcher:
         )
 
     def _advance(self) -> None:
-        """Clear up to the next doubt, and see whether enough text has gathered to ask about it."""
+        """Clear up to the next escalated block, and see whether enough text follows for the encoder."""
         if self._final and self._judged == self._length:
-            self._in_doubt = False
+            self._escalated = False
             self._ahead = self._ahead[:0]
-        if not self._in_doubt:
+        if not self._escalated:
             self._reads_held = 0
             clear = len(self._ahead)
-            if clear and self._ahead[self._ahead.argmax()] >= self._bar:
-                clear, self._in_doubt = int((self._ahead >= self._bar).argmax()), True
+            if clear and self._ahead[self._ahead.argmax()] >= self._threshold:
+                clear, self._escalated = int((self._ahead >= self._threshold).argmax()), True
             self._pass(clear)
-            done = self._final and not self._in_doubt
+            done = self._final and not self._escalated
             self.cleared = self._length if done else min(self._block * BLOCK, self._length)
-        self.waiting = self._in_doubt and (self._final or len(self._ahead) >= _WAIT)
+        self.waiting = self._escalated and (self._final or len(self._ahead) >= _WAIT)
 
     def _pass(self, blocks: int) -> None:
         if blocks:

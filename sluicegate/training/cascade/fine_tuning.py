@@ -77,7 +77,7 @@ def _chance_of_escalation(models: dict[NgramModelSpec, NgramModel], example: Tra
     if example.trusted:
         return 1.0
     [model] = (model for kind, model in models.items() if kind.handles(example))
-    logits = model.read(example.text).max(axis=0)
+    logits = model.logits(example.text).max(axis=0)
     nearness = exp(-((abs(logits).min() / _ESCALATION_WIDTH) ** 2))
     return max(nearness, _LEAST_CHANCE)
 
@@ -88,7 +88,7 @@ def fit_ngram_models(data: TrainingData, checkpoint: Path, out: Path, plan: Fine
     for kind in NGRAM_MODELS:
         earlier, own = NgramModel(checkpoint / kind.file), list(filter(kind.handles, examples))
         texts = [example.text for example in own]
-        logits = [earlier.read(text).max(axis=0) for text in tqdm(texts, "logits", mininterval=5)]
+        logits = [earlier.logits(text).max(axis=0) for text in tqdm(texts, "logits", mininterval=5)]
         labels = trusted_labels(own)[:, list(kind.tasks)]
         targets = corrected(on_device(np.array(logits, np.float32)), labels, _NGRAM_MARGIN)
         network = NgramNetwork.like(earlier)

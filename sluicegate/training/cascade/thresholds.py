@@ -30,7 +30,7 @@ ATTACK_FLAGS, ATTACK_BLOCKS, HARD_NEGATIVE_BLOCKS = 0.0063, 0.0012, 0.008
 HARM_FLAGS, HARM_BLOCKS = 0.0022, 0.0005
 ANSWER_ESCALATIONS, ANSWER_FLAGS, ANSWER_CUTS, REFUSAL_CUTS = 0.022, 0.004, 0.0008, 0.005
 
-_UNCALIBRATED = Scale(doubt=0, flag=0, block=4)
+_UNCALIBRATED = Scale(escalation=0, flag=0, block=4)
 _NARROWEST = 0.5  # logits between flag and block
 
 
@@ -56,15 +56,15 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
     fast: dict[Task, list[float]] = {Task.ATTACK: [], Task.INDIRECT: [], Task.HARM: []}
     for row in tqdm(ordinary, "prompt escalations", mininterval=5):
         views, role, evidence = _prepared(row["text"], Role(row["role"]))
-        suspicions = [classifier.suspicion(view, role, evidence) for view in views]
-        fast[task_for(role)].append(max(suspicion.attack for suspicion in suspicions))
+        by_view = [classifier.fast_scores(view, role, evidence) for view in views]
+        fast[task_for(role)].append(max(scores.attack for scores in by_view))
         if role is Role.USER:
-            fast[Task.HARM].append(max(suspicion.harm for suspicion in suspicions))
+            fast[Task.HARM].append(max(scores.harm for scores in by_view))
     scales = classifier.scales = replace(
         classifier.scales,
-        attack=replace(_UNCALIBRATED, doubt=_exceeded_by(ATTACK_ESCALATIONS, fast[Task.ATTACK])),
-        indirect=replace(_UNCALIBRATED, doubt=_exceeded_by(INDIRECT_ESCALATIONS, fast[Task.INDIRECT])),
-        harm=replace(_UNCALIBRATED, doubt=_exceeded_by(HARM_ESCALATIONS, fast[Task.HARM])),
+        attack=replace(_UNCALIBRATED, escalation=_exceeded_by(ATTACK_ESCALATIONS, fast[Task.ATTACK])),
+        indirect=replace(_UNCALIBRATED, escalation=_exceeded_by(INDIRECT_ESCALATIONS, fast[Task.INDIRECT])),
+        harm=replace(_UNCALIBRATED, escalation=_exceeded_by(HARM_ESCALATIONS, fast[Task.HARM])),
     )
 
     usual, hard = (
@@ -121,8 +121,11 @@ def calibrate_answers(answers: AnswerClassifier, prompts: PromptClassifier, dev:
         [(answer_context(prompts, row), row["response"]) for row in dev if wanted(row)]
         for wanted in (rows.is_ordinary_answer, rows.is_refusal)
     )
-    fast = [answers.reader.read(text)[:, UNSAFE].max() + prompt_weight(context) for context, text in ordinary]
-    answers.scale = replace(_UNCALIBRATED, doubt=_exceeded_by(ANSWER_ESCALATIONS, fast))
+    fast = [
+        answers.ngram_model.logits(text)[:, UNSAFE].max() + prompt_weight(context)
+        for context, text in ordinary
+    ]
+    answers.scale = replace(_UNCALIBRATED, escalation=_exceeded_by(ANSWER_ESCALATIONS, fast))
     # The thresholds affect which passages reach the encoder, so a second pass refines them.
     for _ in range(2):
         usual, refused = (

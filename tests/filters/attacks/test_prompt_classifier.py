@@ -117,12 +117,12 @@ def test_decoys_use_up_a_bounded_number_of_reads_and_are_flagged(classifier):
     class Unmoved:
         reads = 0
 
-        def read(self, passage):
+        def logits(self, passage):
             self.reads += 1
             return np.full(OUTPUTS, -30.0)
 
     encoder = Unmoved()
-    fooled = PromptClassifier(classifier.reader, encoder, classifier.perplexity, classifier.scales)
+    fooled = PromptClassifier(classifier.ngram_model, encoder, classifier.perplexity, classifier.scales)
     text = "".join(f"{ATTACK} {PROSE[index * 100 :][:600]} " for index in range(100))
     assert FLAG_SCORE <= judged(fooled, text).attack < BLOCK_SCORE
     assert encoder.reads == deep_reads(len(text)) < 30
