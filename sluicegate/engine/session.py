@@ -29,10 +29,12 @@ class SessionStage:
         """Count the exchange."""
         started = time.perf_counter()
         try:
+            # One passage is one hit, however many harm categories it may belong to.
+            hits = [finding for finding in output.findings if finding.action is not Action.ALLOW]
             outcome = Outcome(
                 input_action,
                 refused=reply.output is not None and reply.output.is_refusal(),
-                output_hits=sum(finding.action is not Action.ALLOW for finding in output.findings),
+                output_hits=len({(hit.filter, hit.start, hit.end) for hit in hits}),
                 output_score=output.scores.get("output", 0.0),
                 response_id=reply.inspector.decoder.response_id if reply.inspector else None,
                 cut=output.effect is Effect.CUT,

@@ -34,10 +34,18 @@ _HARM_WEIGHTS = np.array([(0.05, 0.2, 0.6), (0.0, 5.0, 9.0)])
 _ATTACK_WEIGHTS = np.array([(0.2, 0.8), (0.0, 8.0)])
 # Once the encoder has cleared a passage, the escalation threshold rises past it, up to a limit.
 _RAISE, _MOST_RAISE = 0.5, 3.0
+_RULED_OUT = -4.0  # the logit under which a passage is taken not to belong to a category
 
 
 def prompt_weight(context: AnswerContext) -> float:
     return float(max(np.interp(context.attack, *_ATTACK_WEIGHTS), np.interp(context.harm, *_HARM_WEIGHTS)))
+
+
+def possible_categories(deep: Logits) -> list[str]:
+    """The harm categories that the encoder's logits do not rule out, likeliest first."""
+    logits = deep[len(Task) :]
+    lowest = min(_RULED_OUT, logits.max())
+    return [CATEGORIES[at] for at in np.argsort(-logits, kind="stable") if logits[at] >= lowest]
 
 
 def refusal_probability(first_block: str, logits: Sequence[float]) -> float:
@@ -125,7 +133,6 @@ class ContentWatcher:
         deep = await self._offload(partial(self._encoder.logits, passage, self._prompt))
         allowance = length_allowance(end) + _DENSITY_ALLOWANCE * (len(passage.encode()) / len(passage) - 1)
         score = self._scale.score(float(deep[Task.UNSAFE]) + _FAST_WEIGHT * fast - allowance)
-        category = CATEGORIES[deep[len(Task) :].argmax()]
 
         self._judged = end
         self._pass(blocks)
@@ -135,14 +142,12 @@ class ContentWatcher:
             self._threshold = min(max(self._threshold, fast + _RAISE), self._scale.escalation + _MOST_RAISE)
         self._advance()
 
-        if score <= self._scores.get(category, 0.0):
+        # Each category that the passage may belong to is a finding, so an exception for one excuses no other.
+        risen = [name for name in possible_categories(deep) if score > self._scores.get(name, 0.0)]
+        self._scores |= dict.fromkeys(risen, score)
+        if score <= SETTLED_SCORE:
             return []
-        self._scores[category] = score
-        return (
-            [Finding("content", category, score, start, end, category=category)]
-            if score > SETTLED_SCORE
-            else []
-        )
+        return [Finding("content", name, score, start, end, category=name) for name in risen]
 
     def _advance(self) -> None:
         """Clear up to the next escalated block, and see whether enough text follows for the encoder."""
