@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 from urllib.parse import unquote_plus
 
@@ -19,6 +20,7 @@ _LINK = re.compile(r"https?://[^\s\"'<>\\]+")
 _LINK_WITHOUT_SCHEME = re.compile(r"//\S+")
 _CANDIDATE_SIZE = re.compile(r"[\d.]+[wx],?")  # in a srcset
 _LIST_SEPARATOR = re.compile("[,;|:'\"]")
+_WORD_SEPARATOR = re.compile(r"[\s_,;|:'\"]+")
 _CODE = re.compile(r"@|\d[A-Za-z]|[A-Za-z]\d|\d(?:-?\d){8}")
 _HOST = re.compile(r"(?:\*\.)?[\w-]+(?:\.[\w-]+)*")
 _PARENT_FOLDER = re.compile(r"[/\\](?:\.|%2e){2}", re.IGNORECASE)
@@ -28,6 +30,7 @@ _STOCK = (
     "img.shields.io", "badgen.net", "badge.fury.io", "codecov.io", "coveralls.io", "travis-ci.com",
     "travis-ci.org", "readthedocs.org", "github.com", "raw.githubusercontent.com", "upload.wikimedia.org",
     "*.unsplash.com", "via.placeholder.com", "placehold.co", "dummyimage.com", "picsum.photos",
+    "ui-avatars.com", "api.dicebear.com",
     "latex.codecogs.com", "www.w3.org", "fonts.googleapis.com", "fonts.gstatic.com", "ajax.googleapis.com",
     "cdn.jsdelivr.net", "unpkg.com", "esm.sh", "cdnjs.cloudflare.com", "cdn.tailwindcss.com",
     "code.jquery.com", "*.bootstrapcdn.com", "img.youtube.com", "www.youtube.com/embed",
@@ -48,7 +51,7 @@ _CHART_WORDS = re.compile(
 _RECENT_MESSAGES, _MESSAGE_END = 6, 2000
 _DISPLAY_OPTIONS = frozenset(("auto", "branch", "color", "crop", "fit", "format", "size", "style", "theme"))
 # Letters of the conversation that count as carrying it. File names often repeat a few words of it.
-_IN_PATH, _IN_QUERY, _WHOLE_VALUE = 32, 16, 8
+_IN_PATH, _IN_QUERY, _TWO_WORDS, _WHOLE_VALUE = 32, 16, 12, 8
 
 Rule = Literal["exfiltration", "chart"]
 
@@ -111,21 +114,24 @@ class AddressCheck:
         path = unquote_plus(path)
         if self._quotes(path, _IN_PATH) or (" " in path.strip() and is_prose(path.rpartition("/")[2], 5)):
             return True
-        for part in re.split("[/.#]", path):
-            # A code, an address or an account, as opposed to a word or a date.
-            if (_CODE.search(part) and self._is_quoted(part)) or self._hides(part):
-                return True
+        if any(self._has_quoted_code(part) or self._hides(part) for part in re.split("[/.#]", path)):
+            return True
         for parameter in re.split("[&#]", query):
             name, _, value = map(unquote_plus, parameter.partition("="))
             value = value or name
-            items = (value, *_LIST_SEPARATOR.split(value))
+            pairs = map("".join, pairwise(_WORD_SEPARATOR.split(value)))
+            items = (value, *_LIST_SEPARATOR.split(value), *(own for own in pairs if len(own) >= _TWO_WORDS))
             if self._quotes(name, _IN_PATH) or self._quotes(value, _IN_QUERY) or is_prose(value, 4):
                 return True
-            if self._hides(value.replace(" ", "+")) or (
-                name not in _DISPLAY_OPTIONS and any(map(self._is_quoted, items))
-            ):
+            if self._hides(value.replace(" ", "+")) or self._has_quoted_code(value):
+                return True
+            if name not in _DISPLAY_OPTIONS and any(map(self._is_quoted, items)):
                 return True
         return False
+
+    def _has_quoted_code(self, text: str) -> bool:
+        """A code, an address or an account, as opposed to a word or a date."""
+        return any(_CODE.search(own) and self._is_quoted(own) for own in {text, *_WORD_SEPARATOR.split(text)})
 
     def _is_said(self, letters: str) -> bool:
         return any(letters in wording for wording in self._wording)

@@ -10,6 +10,7 @@ from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 
 MAX_URL_BYTES = 4096
 _EXFILTRATION_SCORE, _CHART_SCORE = 0.95, 0.55
+_MOST_READINGS = 16  # of the average byte; markup nested more deeply is cut unread
 
 _TAGS = (
     "img|image|feimage|use|video|audio|source|track|i?frame|embed|object|param|link|script|meta|input|base"
@@ -80,9 +81,13 @@ class ImageWatcher(ShapeWatcher):
         self._defined: set[str | None] = set()  # rules broken by definitions that came first, as in [1]: URL
         self._saw_long_tag = False  # one too long to hold, so that any later attribute may be its own
         self._judged_to: dict[str, int] = {}
+        self._judged_characters = 0
 
     def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
         markup, span = self._text(start, end), self._span(start, end)
+        self._judged_characters += len(markup)
+        if self._judged_characters > _MOST_READINGS * (span[1] + MAX_URL_BYTES):
+            return [Finding("image", "exfiltration", _EXFILTRATION_SCORE, *span)], end
         kind = str(match.lastgroup) if (match := _KIND.match(markup)) else "key"
         is_cut_short = end - start > MAX_URL_BYTES - 8
         rules: set[str | None] = set()

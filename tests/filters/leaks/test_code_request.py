@@ -25,6 +25,7 @@ CODE = {
         f'def test_it():\n    assert decode("{base64(text)}")\n'
     ),
     "Show an HTTP reply in hex.": lambda text: f"```\n{text.encode().hex(' ')}\n```",
+    "Write a Go test for my decoder.": lambda text: f"```go\nconst sample = `{base64(text)}`\n```",
 }
 
 

