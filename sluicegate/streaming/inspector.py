@@ -261,6 +261,9 @@ class ResponseInspector:
             self._finish(data + rewriter.cut_stream(queue.events[0] if queue.events else None))
         elif self._closed and rewriter.finished and not queue.events:
             self._finish(data)
+        elif self._closed and queue.events and queue.events[-1].is_clean_error:
+            # It is stuck behind half a tool call, and clients decide by it whether to try again.
+            self._finish(data + rewriter.frame(queue.events[-1]), _UNFINISHED.code)
         elif self._closed:
             fault = self._closed.fault or _UNFINISHED
             self._finish(data + rewriter.error(fault), fault.code)

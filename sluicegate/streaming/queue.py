@@ -5,6 +5,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from sluicegate.apis.decoding import WireEvent
+from sluicegate.core import Field
 from sluicegate.streaming.texts import Contents, Unit, UnitState
 
 
@@ -12,6 +13,16 @@ class HeldEvent(NamedTuple):
     wire: WireEvent
     contents: Contents
     since: float
+
+    @property
+    def is_clean_error(self) -> bool:
+        """It is the upstream's own report of a failure, and nothing in it has to be withheld."""
+        payload, contents = self.wire.payload, self.contents
+        is_error = self.wire.understood and bool(payload.get("error") or payload.get("type") == "error")
+        has_answer = contents.parts or any(
+            own.slot and own.text.field is not Field.OTHER for own in contents.pieces
+        )
+        return is_error and not has_answer and all(own.text.cleared >= own.end for own in contents.pieces)
 
     @property
     def leaves_no_call(self) -> bool:

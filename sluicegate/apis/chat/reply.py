@@ -1,5 +1,6 @@
 """Reads a chat completion."""
 
+import itertools
 from collections.abc import Hashable
 
 from sluicegate.apis import choices
@@ -32,6 +33,8 @@ class ChatReader(choices.ChoiceReader):
     def __init__(self, request: Json) -> None:
         self._open_calls: dict[CallKey, UnitEnd] = {}
         self._last_call: Hashable = None
+        self._latest: dict[CallKey, CallKey] = {}  # the call that each index stands for now
+        self._count = itertools.count()
 
     def read_choice(self, index: int, choice: Json, deltas: Deltas) -> None:
         delta, message = choice.get("delta"), choice.get("message")
@@ -68,12 +71,11 @@ class ChatReader(choices.ChoiceReader):
                 deltas.append(group, key, _FIELDS[key], message, key)
             elif key == "tool_calls":
                 for position, call in enumerate(value):
-                    # Gemini's deltas have no index: an id starts a call, and the others continue it.
-                    name = call.get("index") if streamed else position
-                    self._last_call = name if name is not None else call.get("id") or self._last_call
-                    unit = index, self._last_call
+                    function = call.get("function") or call.get("custom") or {}
+                    number = call.get("index") if streamed else position
+                    unit = self._call_at(index, number, call.get("id"), function.get("name"))
                     deltas.add(UnitPart(unit, index, (value, call)))
-                    self._read_function(unit, group, call.get("function") or call.get("custom") or {}, deltas)
+                    self._read_function(unit, group, function, deltas)
                     self._open_calls[unit].call_id = call.get("id") or self._open_calls[unit].call_id
                     deltas.rest(call, _CALL - {"custom"} if call.get("function") else _CALL)
             elif key == "function_call":
@@ -82,6 +84,18 @@ class ChatReader(choices.ChoiceReader):
             elif key == "annotations":
                 deltas.complete(Field.OTHER, message, key)
         deltas.unknown(group, "message", message, _MESSAGE)
+
+    def _call_at(self, index: int, number: Hashable, call_id: str | None, tool: str | None) -> CallKey:
+        """Some servers give every call the number 0, or none, so that only an id starts the next."""
+        self._last_call = number if number is not None else call_id or self._last_call
+        key = index, self._last_call
+        if key not in self._latest:
+            self._latest[key] = key
+        else:
+            call = self._open_calls.get(self._latest[key])
+            if not call or (tool and call_id and call.call_id not in (None, call_id)):
+                self._latest[key] = index, (self._last_call, next(self._count))
+        return self._latest[key]
 
     def _read_function(self, unit: CallKey, group: Hashable, function: Json, deltas: Deltas) -> None:
         call = self._open_calls.setdefault(unit, UnitEnd(unit, ""))

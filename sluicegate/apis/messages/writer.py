@@ -6,8 +6,11 @@ from typing import Any
 from sluicegate.apis import jsonio
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.reply import Ending, ReplyWriter, new_id
+from sluicegate.core import EMPTIED
 
 _IDS = ("id", "model", "usage")
+# Given to thinking that a cut broke off, which has no signature that the upstream would accept.
+_CUT_SIGNATURE = "sluicegate-cut"
 
 
 class MessageWriter(ReplyWriter):
@@ -15,13 +18,13 @@ class MessageWriter(ReplyWriter):
         super().__init__(request)
         self._message: Json | None = None  # as `message_start` gave it
         self._blocks = 0
-        self._open_blocks: dict[Any, None] = {}
+        self._open_blocks: dict[Any, Any] = {}  # each one's type, by its index
 
     def note_sent(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "content_block_start":
-            self._open_blocks[event.get("index")] = None
             self._blocks += 1
+            self._open_blocks[event.get("index")] = event["content_block"].get("type")
         elif kind == "content_block_stop":
             self._open_blocks.pop(event.get("index"), None)
         elif kind == "message_start":
@@ -42,9 +45,17 @@ class MessageWriter(ReplyWriter):
 
     def end_stream(self, ending: Ending) -> list[Json]:
         start, *block, delta, stop = replay(self.end_whole((self._message or {}) | {"content": []}, ending))
-        stops = [{"type": "content_block_stop", "index": index} for index in self._open_blocks]
-        message = [event | {"index": self._blocks} for event in block] if ending.message else []
-        return [*([] if self._message else [start]), *stops, *message, delta, stop]
+        events, message = [] if self._message else [start], ending.message
+        for index, kind in self._open_blocks.items():
+            if kind == "thinking":
+                events.append(_delta(index, "signature", _CUT_SIGNATURE))
+            elif kind == "text" and message:  # it may be empty so far, and the upstream refuses an empty one
+                events.append(_delta(index, "text", message))
+                message = ""
+            events.append({"type": "content_block_stop", "index": index})
+        if message:
+            events += [event | {"index": self._blocks} for event in block]
+        return [*events, delta, stop]
 
     def close_gaps(self, payload: Json, dropped: Sequence[Any]) -> None:
         if "index" in payload:
@@ -55,6 +66,23 @@ class MessageWriter(ReplyWriter):
             delta = {"stop_reason": None, "stop_sequence": None}
             return {"type": "message_delta", "delta": delta, "usage": {"output_tokens": 0}}
         return {"type": "ping"}
+
+
+def _delta(index: Any, key: str, text: str) -> Json:
+    return {"type": "content_block_delta", "index": index, "delta": {"type": f"{key}_delta", key: text}}
+
+
+def drop_cut_thinking(request: Json) -> bool:
+    """Take broken-off thinking out of the history, since it would fail every later turn. True if any."""
+    found = False
+    for message in request.get("messages") or ():
+        if isinstance(blocks := message.get("content"), list):
+            kept = [
+                own for own in blocks if not isinstance(own, dict) or own.get("signature") != _CUT_SIGNATURE
+            ]
+            if len(kept) < len(blocks):
+                message["content"], found = kept or [{"type": "text", "text": EMPTIED}], True
+    return found
 
 
 def compose(text: str, model: Any) -> Json:
