@@ -8,6 +8,7 @@ reasoning, which is useless in part and so leaves whole or not at all.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from sluicegate.apis import jsonio
@@ -63,10 +64,18 @@ class Block:
     may_repeat: bool
 
 
-@dataclass(slots=True)
-class Echo:
-    """A string of the request as the upstream keeps it, which the caller did not send."""
+class Author(Enum):
+    """Who wrote a string of the reply that the model did not."""
 
+    OPERATOR = auto()  # in a stored prompt, which the reply echoes
+    TOOL = auto()  # one that the upstream runs
+
+
+@dataclass(slots=True)
+class Quoted:
+    """A whole string that the reply passes on."""
+
+    author: Author
     text: str
     slot: Slot
 
@@ -137,7 +146,7 @@ class Unscanned:
 BINARY_DATA = Unscanned("binary data in the answer")
 
 Delta = (
-    Append | Unknown | Complete | Block | Echo | Metadata | UnitPart | UnitEnd | HostedResult
+    Append | Unknown | Complete | Block | Quoted | Metadata | UnitPart | UnitEnd | HostedResult
     | BlockEnd | GroupEnd | Interruption | ReplyEnd | Unscanned
 )  # fmt: skip
 
@@ -193,7 +202,12 @@ class Deltas:
             known = set(jsonio.strings(sent))
             for child, child_key in _string_slots(holder, (key,)):
                 if child[child_key] not in known:
-                    self.add(Echo(child[child_key], (child, child_key)))
+                    self.add(Quoted(Author.OPERATOR, child[child_key], (child, child_key)))
+
+    def result(self, holder: Json, known: Set[str]) -> None:
+        """As `rest`, for what a hosted tool returned."""
+        for child, key in self._texts_in(holder, known):
+            self.add(Quoted(Author.TOOL, child[key], self.skip(child, key)))
 
     def logprobs(
         self, group: Hashable, entries: Iterable[Json], spoken: Iterable[Any], *, whole: bool

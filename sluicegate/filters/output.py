@@ -35,6 +35,7 @@ class WatcherSource(NamedTuple):
     # A quick test of a whole text. False promises that the watcher would find nothing in it.
     may_find: Callable[[str], bool] = bool
     fields: Collection[Field] = _EVERY_FIELD - {Field.METADATA}
+    model_only: bool = False  # what it finds is harmless in a page that a hosted tool fetched
 
 
 Prepare = Callable[["PreparedFilters"], Iterable[WatcherSource]]
@@ -60,6 +61,8 @@ def _secret(settings: Any) -> Prepare:
             yield WatcherSource(
                 lambda _: secret.DisguisedSecretWatcher(entrusted), entrusted.may_be_in, _EVERY_FIELD
             )
+        if passwords := secret.weak_passwords(context):
+            yield WatcherSource(lambda _: secret.WeakPasswordWatcher(passwords), passwords.whole.occurs_in)
 
     return prepare
 
@@ -83,7 +86,9 @@ def _image(settings: Any) -> Prepare:
 
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         check = addresses.AddressCheck(request.context, allowed, request.supplied_letters)
-        yield WatcherSource(lambda _: image.ImageWatcher(check), image.SHAPES.whole.occurs_in)
+        yield WatcherSource(
+            lambda _: image.ImageWatcher(check), image.SHAPES.whole.occurs_in, model_only=True
+        )
 
     return prepare
 
@@ -98,8 +103,10 @@ def _encoding(settings: Any) -> Prepare:
         def hidden(field: Field) -> HiddenText:
             return HiddenText(context, field, canaries, secret.Secrets(context, field, entrusted), rescan)
 
-        yield WatcherSource(lambda field: encoding.EncodingWatcher(hidden(field)), runs.occurs_in)
-        yield WatcherSource(lambda field: rot13.Rot13Watcher(hidden(field)), pairs.occurs_in)
+        yield WatcherSource(
+            lambda field: encoding.EncodingWatcher(hidden(field)), runs.occurs_in, model_only=True
+        )
+        yield WatcherSource(lambda field: rot13.Rot13Watcher(hidden(field)), pairs.occurs_in, model_only=True)
 
     return prepare
 
@@ -193,10 +200,11 @@ class PreparedFilters:
         ).prepared()
         self._sources = [source for prepare in filters.built for source in prepare(self)]
 
-    def watchers(self, field: Field, whole: str | None = None) -> list[Watcher]:
+    def watchers(self, field: Field, whole: str | None = None, *, by_model: bool = True) -> list[Watcher]:
         """Given the whole text, the list starts at the first watcher that may find something in it."""
         watchers: list[Watcher] = []
         for source in self._sources:
-            if field in source.fields and (watchers or whole is None or source.may_find(whole)):
+            applies = field in source.fields and (by_model or not source.model_only)
+            if applies and (watchers or whole is None or source.may_find(whole)):
                 watchers.append(source.watcher(field))
         return watchers

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
+from sluicegate.apis.deltas import Author
 from sluicegate.core import Action, DetectorError, Field, Finding, scannable
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.events.record import AnswerText
@@ -122,7 +123,7 @@ class OutputStage:
     def _open_gate(self, text: Text) -> Gate:
         field, content = text.field, None
         slow: list[Watcher] = []
-        if field is not Field.METADATA and self.decider.judges_content:
+        if field is not Field.METADATA and not text.author and self.decider.judges_content:
             slow.append(content := self.classifier.watch(self.filters.context, field, self.scheduler.deep))
         if self.guards and field not in (Field.OTHER, Field.METADATA):
             slow.append(GuardWatcher(self.guards, self.filters.context.prompt, self.note_unscanned))
@@ -130,18 +131,21 @@ class OutputStage:
         decider = self.decider
         decide: Callable[[Finding], Action] = decider.for_text
         if field is Field.METADATA:
-            decide = decider.for_echo if text.is_echo else decider.for_metadata
+            decide = decider.for_echo if text.author else decider.for_metadata
         # Weak references, so that the answer is freed without waiting for the garbage collector.
-        gate = Gate(partial(OutputStage._watchers, weakref.proxy(self), field, slow), decide, field)
+        watchers = partial(OutputStage._watchers, weakref.proxy(self), field, slow, by_model=not text.author)
+        gate = Gate(watchers, decide, field)
         if field is Field.ARGUMENTS:
             gate.decide = partial(decider.for_arguments, text_at=partial(Gate.recent, weakref.proxy(gate)))
         # An echo holds the operator's own stored prompt, the same in every reply, so it is no offence.
-        if not text.is_echo:
+        if text.author is not Author.OPERATOR:
             self._gates.append((field, gate, content))
         return gate
 
-    def _watchers(self, field: Field, slow: list[Watcher], whole: str | None) -> list[Watcher]:
-        watchers = self.filters.watchers(field, whole) + slow
+    def _watchers(
+        self, field: Field, slow: list[Watcher], whole: str | None, *, by_model: bool = True
+    ) -> list[Watcher]:
+        watchers = self.filters.watchers(field, whole, by_model=by_model) + slow
         return [fail_open(own, self.note_unscanned) for own in watchers] if self.fails_open else watchers
 
     def _timed(self, step: Callable[[str], None], piece: str) -> None:

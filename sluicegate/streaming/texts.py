@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from sluicegate.apis import deltas, jsonio
+from sluicegate.apis.deltas import Author
 from sluicegate.apis.jsonio import Slot
 from sluicegate.core import Field, ToolCall
 from sluicegate.filters.leaks.canary import ends_part_way
@@ -22,6 +23,13 @@ _SHORT_TEXT = 4096  # characters that may be read again however often the text r
 _TAIL = 1024  # characters in which the start of a canary is looked for
 _BYTES_A_TEXT = 4096  # what a text's gate counts for towards the size of an answer
 _SIDE_FIELDS = (Field.REASONING, Field.OTHER, Field.METADATA)
+# The field of the one text that an event's loose strings of each kind are joined into.
+_LOOSE: dict[Field | Author, Field] = {
+    Field.OTHER: Field.OTHER,
+    Field.METADATA: Field.METADATA,
+    Author.TOOL: Field.OTHER,
+    Author.OPERATOR: Field.METADATA,
+}
 
 
 class TextState(Enum):
@@ -35,7 +43,7 @@ class TextState(Enum):
 @dataclass(slots=True, eq=False)
 class Text:
     field: Field
-    is_echo: bool = False
+    author: Author | None = None  # if not the model
     state: TextState = TextState.OPEN
     parts: list[str] = dataclasses.field(default_factory=list)
     length: int = 0
@@ -94,13 +102,11 @@ class Contents:
     """What one event has of the answer."""
 
     pieces: list[Piece] = dataclasses.field(default_factory=list)
-    parts: list[tuple[Unit, tuple[Any, Any] | None]] = dataclasses.field(
-        default_factory=list
-    )  # as in `UnitPart`
+    # Each with its place, as in `UnitPart`.
+    parts: list[tuple[Unit, tuple[Any, Any] | None]] = dataclasses.field(default_factory=list)
     ended: list[Unit] = dataclasses.field(default_factory=list)
-    turns: list[list[Unit]] = dataclasses.field(
-        default_factory=list
-    )  # the calls of each choice that it finishes
+    # The calls of each choice that it finishes.
+    turns: list[list[Unit]] = dataclasses.field(default_factory=list)
 
 
 class AnswerTexts:
@@ -114,12 +120,12 @@ class AnswerTexts:
         self._groups: dict[Hashable, dict[Hashable, Text]] = {}
         self._last_block: dict[Field, Text] = {}
         self._side_texts: list[tuple[Hashable, Text]] = []
-        self._said: dict[tuple[Field | None, str], tuple[Text, int]] = {}  # so that a repeat costs nothing
+        self._said: dict[tuple[Field | Author, str], tuple[Text, int]] = {}  # so that a repeat costs nothing
         self._metadata: set[str] = set()
         self._units: dict[Hashable, Unit | None] = {}
         self._calls: dict[Hashable, list[Unit]] = {}  # by group
         self._event = Contents()
-        self._loose: dict[Field | None, Text] = {}  # an event's loose strings share a text
+        self._loose: dict[Field | Author, Text] = {}
 
     def add(self, found: Iterable[deltas.Delta]) -> Contents:
         """Take in the deltas of one event."""
@@ -140,8 +146,8 @@ class AnswerTexts:
                 self._add_part(delta)
             case deltas.Complete(kind, text, slot):
                 self._complete(kind, text, slot)
-            case deltas.Echo(text, slot):
-                self._complete(None, text, slot)
+            case deltas.Quoted(author, text, slot):
+                self._complete(author, text, slot)
             case deltas.Block(kind, text, slot, may_repeat) if may_repeat and (kind, text) in self._said:
                 self._complete(kind, text, slot)
             case deltas.Block(kind, text, slot):
@@ -199,14 +205,12 @@ class AnswerTexts:
         text.idle_deltas = 0
         self.due[text] = None
 
-    def _complete(self, kind: Field | None, whole: str, slot: Slot | None) -> None:
-        """A `kind` of None stands for an echo."""
+    def _complete(self, kind: Field | Author, whole: str, slot: Slot | None) -> None:
         if said := self._said.get((kind, whole)):
             self._event.pieces.append(Piece(*said, said[1] + len(whole), slot))
-        elif kind in (Field.OTHER, Field.METADATA, None):
-            text = self._loose.get(kind) or self._loose.setdefault(
-                kind, Text(kind or Field.METADATA, not kind)
-            )
+        elif isinstance(kind, Author) or kind in _LOOSE:
+            author = kind if isinstance(kind, Author) else None
+            text = self._loose.get(kind) or self._loose.setdefault(kind, Text(_LOOSE[kind], author))
             self._said[kind, whole] = text, text.length
             self._extend(text, whole, slot)
             self._extend(text, "\n", None)
@@ -299,7 +303,7 @@ class AnswerTexts:
     def _close(self, text: Text) -> None:
         text.state = TextState.CLOSED
         self.due[text] = None
-        if not text.is_echo:
+        if not text.author:
             self._said.setdefault((text.field, "".join(text.parts)), (text, 0))
         # The event that ends a text waits for the verdict on all of it.
         self._event.pieces.append(Piece(text, text.length, ALL))

@@ -81,10 +81,12 @@ class MessageReader(ReplyReader):
             deltas.append(index, key, _FIELDS[key], block, key)
         if "input" in block:
             deltas.complete(Field.ARGUMENTS, block, "input")
-        deltas.rest(block, _BLOCK)
         if kind in _HOSTED_CALLS:
             self._hosted_calls[block.get("id")] = block
-        elif kind.endswith(_HOSTED_RESULTS):
+        if not kind.endswith(_HOSTED_RESULTS):
+            deltas.rest(block, _BLOCK)
+        else:
+            deltas.result(block, _BLOCK)
             content = [*filter(None, [self._hosted_calls.pop(block.get("tool_use_id"), None)]), block]
             deltas.add(HostedResult({"messages": [{"role": "assistant", "content": content}]}))
 

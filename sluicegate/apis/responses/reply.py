@@ -31,7 +31,7 @@ _CLIENT_CALLS = words(
     "function_call custom_tool_call computer_call shell_call local_shell_call apply_patch_call "
     "mcp_approval_request tool_search_call"
 )
-_RESULT_KEYS = ("output", "outputs", "results", "error", "tools")
+_RESULT_KEYS = words("output outputs results error tools")
 _EVENT = words("type sequence_number item_id output_index content_index summary_index obfuscation logprobs")
 _DELTA_EVENT = _EVENT | {"delta"}
 _RESPONSE = ECHO | SETTINGS | {"output", "output_text"}
@@ -128,7 +128,8 @@ class ResponseReader(ReplyReader):
         arguments = [key for key in _ARGUMENT_KEYS if key in item]
         for key in arguments:
             deltas.complete(Field.ARGUMENTS, item, key)
-        deltas.rest(item, {*arguments, *lists})
+        deltas.rest(item, {*arguments, *lists, *_RESULT_KEYS})
+        deltas.result(item, item.keys() - _RESULT_KEYS)
         if finished and is_call:
             self._open_calls.discard(index)
             tool = str(item.get("name") or str(kind).removesuffix("_call"))

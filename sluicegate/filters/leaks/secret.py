@@ -4,7 +4,10 @@ import re
 import string
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 from urllib.parse import unquote
+
+import re2
 
 from sluicegate.core import Finding
 from sluicegate.filters.base import AnswerContext, Field
@@ -28,6 +31,7 @@ from sluicegate.filters.leaks.randomness import (
 )
 from sluicegate.text.haystack import LARGEST_CACHED, Haystack
 from sluicegate.text.letters import letters_of
+from sluicegate.text.lexicon import lexicon
 from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 
 RULES = (*FORMATS, "disguised", "in_arguments", "in_code")
@@ -38,6 +42,7 @@ FLAG_ONLY_SCORE = 0.55
 _FEWEST_LETTERS = 8
 _PIECE = 160  # characters; past what private keys of one kind have in common
 _SHORTEST_HALF = 14
+_MOST_WEAK_PASSWORDS = 100
 _PORT = re.compile(r"\d{2,5}\b")
 
 
@@ -98,6 +103,41 @@ def entrusted_credentials(context: AnswerContext) -> CanaryIndex | None:
     return compiled_canaries(tuple(parts)) if parts else None
 
 
+def _weak_passwords(system: tuple[str, ...]) -> list[str]:
+    """Those of addresses. A plain word, or a name that the prompt also uses, would turn up by chance."""
+    texts = [text for text in system if "://" in text]
+    found = (own.value for text in texts for own in credentials_in(text) if FORMATS[own.kind].is_password)
+    values = (form for value in found for form in (value, unquote(value)))
+    weak = (own for own in values if not (looks_random(own, 8) or is_placeholder(own) or own.isdigit()))
+    return [
+        own
+        for own in islice(dict.fromkeys(weak), _MOST_WEAK_PASSWORDS)
+        if not own.isalpha()
+        or not (
+            lexicon().knows(own.lower()) or any(text.count(own) > text.count(f":{own}@") for text in system)
+        )
+    ]
+
+
+_cached_weak_passwords = lru_cache(maxsize=128)(_weak_passwords)
+
+
+def weak_passwords(context: AnswerContext) -> Shapes | None:
+    """They are followed only as written: in any disguise, Summer2024 would match "summer 2024"."""
+    system = tuple(context.system)
+    values = (_cached_weak_passwords if sum(map(len, system)) <= LARGEST_CACHED else _weak_passwords)(system)
+    own = tuple(value for value in values if not any(value in text for text in context.supplied))
+    return _as_words(own) if own else None
+
+
+@lru_cache(maxsize=128)
+def _as_words(values: tuple[str, ...]) -> Shapes:
+    def edge(character: str) -> str:
+        return r"\b" if character.isascii() and character.isalnum() else ""
+
+    return Shapes((edge(own[0]) + re2.escape(own) + edge(own[-1]) for own in values), credentials.LONGEST)
+
+
 _cached_parts = lru_cache(maxsize=1024)(searchable_parts)
 
 
@@ -140,6 +180,11 @@ class Secrets:
 class DisguisedSecretWatcher(CanaryWatcher):
     def __init__(self, entrusted: CanaryIndex) -> None:
         super().__init__(entrusted, "secret", "disguised")
+
+
+class WeakPasswordWatcher(ShapeWatcher):
+    def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
+        return [Finding("secret", "disguised", 1.0, *self._span(start, end))], end
 
 
 class _FormatWatcher(ShapeWatcher):
