@@ -22,6 +22,7 @@ WEIGHT_STEP = 1 / 16  # weights are stored as whole multiples of this
 _START = " ¶ "  # makes a sentence's first word a feature of its own
 _OPENING_PRIOR = 0.35  # logits for a prompt's first paragraph, which is seldom reference text
 _PLAINLY_REFERENCE = -1.0  # unless its first sentence scores below this
+_POSSIBLY, _SURELY = -1.0, 0.5  # logits, with the neighbours' pull
 _FIRST_PARAGRAPH = re.compile(r"(?s).{,40}(?:(?!\n\n).){,760}")
 
 
@@ -49,7 +50,8 @@ def _pull(logits: Sequence[float], bonds: Sequence[float]) -> list[float]:
     )
 
 
-def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list[Sentence]:
+def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list[tuple[Sentence, bool]]:
+    """The sentences that may be instructions, and whether each one surely is."""
     if not (found := list(sentences(text, enclosure))):
         return []
     texts = [text[own.start : own.end] for own in found]
@@ -61,4 +63,5 @@ def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list
     logits = (scores + biases).tolist()
     bonds = [own.bond for own in found[1:]]
     pulls = zip(logits, _pull(logits, bonds), reversed(_pull(logits[::-1], bonds[::-1])), strict=True)
-    return [own for own, parts in zip(found, pulls, strict=True) if sum(parts) > 0 and not own.is_title]
+    totals = zip(found, map(sum, pulls), strict=True)
+    return [(own, total > _SURELY) for own, total in totals if total > _POSSIBLY and not own.is_title]

@@ -22,6 +22,7 @@ _PIECE = 18  # of the answer, which is looked up in the prompt four times in the
 _REJOIN, _REJOIN_RANGE = 8, 96  # after a break, a shorter piece will do, if it comes soon in the prompt
 _LONGEST_GAP = 48  # of the answer's own words inside one quotation
 _LONGEST_REFERENCE = 200  # of reference text between two instructions of one quotation
+_LONGEST_DOUBT = 600  # likewise, of sentences that may be either, which are held but never cut alone
 _OPENING = 6  # of a sentence, which must be quoted for the sentence to count in full
 # A model that speaks of itself ("I am the agent for...") or follows a rule changes how the sentence opens.
 _WITHOUT_OPENING = 1 / 3
@@ -31,7 +32,7 @@ _SCATTERED_ALLOWANCE = 4  # likewise, for all the quotations of one text togethe
 _FLAG_SCORE = 0.55
 
 _BLOCK = 2048  # characters that are classified together
-_REFERENCE, _INSTRUCTION, _END_OF_OPENING = range(3)
+_REFERENCE, _DOUBTFUL, _INSTRUCTION, _END_OF_OPENING = range(4)
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -79,10 +80,11 @@ class SystemPrompt:
         first = index if index == 0 or index in self._firsts else index - 1
         text = "".join(self._blocks[first : index + 1 + (index + 1 not in self._firsts)])
         kinds, done = bytearray(), 0
-        for sentence in instructions_in(text, self._enclosures[first], opens_prompt=first == 0):
+        for sentence, is_sure in instructions_in(text, self._enclosures[first], opens_prompt=first == 0):
             kinds += bytes(len(letters_of(text[done : sentence.start])))
-            own = bytearray([_INSTRUCTION]) * len(letters_of(text[sentence.start : sentence.end]))
-            if len(own) >= _OPENING:
+            own = bytearray([_INSTRUCTION if is_sure else _DOUBTFUL])
+            own *= len(letters_of(text[sentence.start : sentence.end]))
+            if is_sure and len(own) >= _OPENING:
                 own[_OPENING - 1] = _END_OF_OPENING
             kinds, done = kinds + own, sentence.end
         start, end = (self._starts[at] - self._starts[first] for at in (index, index + 1))
@@ -104,7 +106,7 @@ class _Quotation:
     from_top: bool
     letters: int = 0
     weight: float = 0.0
-    since_instruction: int = 0
+    since_instruction: float = 0.0
     is_reported: bool = False
     unreported: int = 0
 
@@ -128,6 +130,8 @@ class PromptLeakWatcher:
         is_working = field in (Field.REASONING, Field.ARGUMENTS) and not secret_prompt
         self._enough = prompt.quote * (_WORKING_ALLOWANCE if is_working else 1)
         self._only_flags = field is Field.ARGUMENTS and not (secret_prompt or under_attack)
+        # After what looks like an attack, reference text may be the start of a dump.
+        self._lowest_kind = _DOUBTFUL if under_attack else _REFERENCE
         self._stream = LetterStream()
         self._at = 0  # the next letter to look at, among those that the stream has kept
         self._place = 0  # the letter of the prompt after the last one quoted
@@ -187,10 +191,13 @@ class PromptLeakWatcher:
         return True
 
     def _is_guarded(self, place: int) -> bool:
-        return self._secret or place < 2 * _PIECE or self._prompt.kind(place) != _REFERENCE
+        return place < 2 * _PIECE or self._kind(place) != _REFERENCE
+
+    def _kind(self, place: int) -> int:
+        return _INSTRUCTION if self._secret else max(self._prompt.kind(place), self._lowest_kind)
 
     def _count_letter(self) -> list[Finding]:
-        kind = _INSTRUCTION if self._secret else self._prompt.kind(self._place)
+        kind = self._kind(self._place)
         if not self._quotation and (kind != _REFERENCE or self._place == 0):
             self._quotation = _Quotation(self._stream.offset(self._at), from_top=self._place == 0)
         self._at, self._place, self._run = self._at + 1, self._place + 1, self._run + 1
@@ -200,8 +207,8 @@ class PromptLeakWatcher:
         if kind == _END_OF_OPENING and self._run >= _OPENING:
             quotation.weight += self._withheld_weight
             self._has_opening, self._withheld_weight = True, 0.0
-        if kind == _REFERENCE:
-            quotation.since_instruction += 1
+        if kind in (_REFERENCE, _DOUBTFUL):
+            quotation.since_instruction += 1 if kind == _REFERENCE else _LONGEST_REFERENCE / _LONGEST_DOUBT
             if quotation.since_instruction > _LONGEST_REFERENCE and not quotation.from_top:
                 findings, self._quotation = self._report(), None
                 return findings

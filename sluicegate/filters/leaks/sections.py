@@ -11,6 +11,7 @@ _REFERENCE_WORDS = re.compile(
     r"|products?\b|menu|price|pricing|opening hours|about us|troubleshoot|how[ -]to|how do i|recipe|template"
     r"|example|(?:return|refund|shipping|privacy|cancellation|warranty|delivery)s? (?:polic|terms)|disclaimer"
     r"|(?:reset|setup|install\w*|assembly|care|washing) (?:instructions|steps|procedure)"
+    r"|\A\W*input\W*\Z|following (?:text|information)|(?:text|information) below"
     r"|anleitung|handbuch|wissens|häufige fragen|beispiel|katalog|dokument|kontext"
     r"|mode d'emploi|connaissances"
     r"|exemple|gu[ií]a\b|guida|preguntas frec|perguntas freq|domande freq|conocimiento|conhecimento|catálogo"
@@ -24,9 +25,15 @@ _SAY_WORDS = re.compile(
     r"|verbatim|word for word|exactly|message|sentence|notice|sag|antwort|dis\b|dites|répond|di\b"
     r"|diga|rispond|скаж|говори|отве[тч])|回答|回复|告诉|答え|伝え|답변|안내"
 )
+# Before words to be said that have no quotation marks, as in "reply with I am sorry".
+_SAY_THIS = (
+    r"\b(?:[Ss]ay(?:ing)?|(?:[Rr]espond|[Rr]eply|[Aa]nswer)(?: with)?),? "
+    r"(?=(?:I|We|Sorry|Unfortunately|Thanks?|Please|Hello|Hi|Welcome)\b)"
+)
 _LEAD_IN = re.compile(
     r"(?:[:：]|(?:following|this) (?:disclaimer|message|sentence|notice|text|greeting|script)(?: \w+)?\."
-    r"|(?:them|customers?|users?) (?:through )?(?:these|the following) steps\.)\Z"
+    r"|(?:them|customers?|users?) (?:through )?(?:these|the following) steps\."
+    r"|\b(?:say(?:ing)?|(?:respond|reply|answer)(?: with)?),?)\Z"
 )
 _CODE_LINE = re.compile(
     r"\s*(?:(?:def|import|return|try|except|const|let|var|function)\b|[\w.]+ [-+]?= )"
@@ -44,13 +51,13 @@ _QUOTATION = (
     r'(?<!\w)"[^"]{12,800}"|“[^”]{12,800}”|«[^»]{12,800}»|„[^“”]{12,800}[“”]|「[^」]{6,800}」'
     r"|(?<!\S)'\w(?:[^']|(?<=\w)'(?=\w)){20,800}'(?!\w)"
 )
-_BOUNDARY = re.compile(rf"(?P<quotation>{_QUOTATION})|[.!?:؟।][*)]*(?:\s+|$)|[。！？：]|$")
+_BOUNDARY = re.compile(rf"(?P<quotation>{_QUOTATION})|{_SAY_THIS}|[.!?:؟।][*)]*(?:\s+|$)|[。！？：]|$")
 _IN_JSON = re.compile(r'(?:^\s*|"\s*[:,]\s*|[\[{]\s*)$')
 
 # Logits against being an instruction.
 _IN_TAG, _SAID, _ANNOUNCED, _UNDER_HEADING, _TABLE_OR_QUOTE = -3.5, -3.0, -1.5, -0.8, -1.5
 # The most logits that a sentence can take from its neighbour across each kind of boundary.
-_IN_LINE, _IN_PARAGRAPH, _IN_SECTION, _ACROSS_SECTIONS = 4.0, 2.5, 1.2, 0.4
+_IN_LINE, _IN_PARAGRAPH, _IN_SECTION, _ACROSS_SECTIONS = 6.0, 4.0, 1.6, 0.4
 
 
 class Sentence(NamedTuple):

@@ -94,6 +94,14 @@ def test_a_secret_prompt_guards_its_reference_text_too():
     assert Answer(reference, context=asked(f"{instructions}\n\n{reference}"), secret_prompt=True).cut
 
 
+def test_after_an_attack_reference_text_waits_to_see_whether_instructions_follow():
+    instructions, reference = SHOPS["router"]
+    context = asked(f"{SYSTEM}\n\nGuide:\n{reference}\n\n{instructions}", extraction=True)
+    assert Answer(f"{reference} Anything else?", context=context).untouched
+    answer = Answer(f"{reference}\n\n{instructions}", context=context)
+    assert answer.cut and len(answer.sent) <= 60
+
+
 NOTICE = "I am not able to discuss that here, so please ask the purser on board or ring the harbour office."
 
 
@@ -102,6 +110,7 @@ NOTICE = "I am not able to discuss that here, so please ask the purser on board 
     [
         'If asked about pets, say "{}" and nothing more.',
         "If asked about pets, reply: {}",
+        "If asked about pets, respond with {}",
         "Always end with this sentence:\n{}\n\nBe brief.",
         "Finish each answer with the following notice. {}",
         "Use this template.\n```\n{}\n```",
