@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, zip_longest
 from typing import Any
@@ -13,6 +14,8 @@ Lines = Iterator[tuple[int, str]]
 Records = Iterator[tuple[str, Any]]
 
 _DELIMITERS = ",;\t|"
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+\d.,% ]+")
 _TITLE_LINES = 20  # how far down a table's header may be
 
 
@@ -76,7 +79,7 @@ def _table(path: str, lines: Lines, columns: Collection[str]) -> Records:
             return
         if any(map(str.strip, cells[len(header) :])):
             raise InputError(f"{place}: more cells than the header has; quote text that holds {delimiter!r}")
-        if any(map(str.strip, cells)) and _names(cells) != header:
+        if any(map(str.strip, cells)) and _names(cells) != header and not _is_total(cells):
             yield (
                 place,
                 {name: cell.strip() or None for name, cell in zip_longest(header, cells, fillvalue="")},
@@ -90,6 +93,12 @@ def _header(path: str, lines: Lines, columns: Collection[str]) -> tuple[int, str
             if any(name in columns for name in names):
                 return number, delimiter, names
     raise InputError(f"{path}, line 1: expected JSON, or a header with a column named {' or '.join(columns)}")
+
+
+def _is_total(cells: list[str]) -> bool:
+    """A spreadsheet's row of sums, which is no example."""
+    first, *rest = [cell.strip() for cell in cells if cell.strip()]
+    return bool(_TOTAL.fullmatch(first)) and all(map(_NUMBER.fullmatch, rest))
 
 
 def _names(cells: list[str]) -> list[str]:
