@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +16,7 @@ from sluicegate.core import (
     InputError,
     MessageScores,
 )
+from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import trajectory
 from sluicegate.sessions.counts import INPUT_HITS, OUTPUT_HITS, REFUSALS, counts_of, union
@@ -31,11 +31,6 @@ from sluicegate.sessions.stores.scratch import ScratchStore
 from sluicegate.sessions.turn import Outcome, Turn
 
 CHARACTERS_PER_TOKEN = 4
-
-
-@dataclass(slots=True)
-class _OpenTurn(Turn):
-    arrived: float = math.inf  # nothing is remembered of a request that arrived before an erasure
 
 
 def _owner(*names: str) -> str:
@@ -87,14 +82,14 @@ class Sessions:
     ) -> Turn:
         """Judge a request. It counts against the caller only once it is concluded."""
         arrived = arrived or time.time()
-        if policy.mode_of("session") == "off":
+        if "session" not in Stages.of(policy).running:
             return Turn()
         owner, history = _owner(policy.name, identity.hash), History(conversation)
         keys = [Key("identity", owner, tenant=policy.name)]
         keys += [Key("conversation", owner, name, policy.name) for name in history.names]
         stored, *turns = await self._store.read(keys)
         record = read_only(stored)
-        turn = _OpenTurn(degraded=self.degraded, arrived=arrived)
+        turn = Turn(degraded=self.degraded, arrived=arrived)
         for rule, sanction in record.sanctions.items():
             _apply_sanction(turn, policy, rule, sanction)
         if not _blocks(turn):
@@ -120,7 +115,7 @@ class Sessions:
     def conclude(self, turn: Turn, outcome: Outcome) -> list[Finding]:
         """Count the exchange, and return the findings that its outcome adds to the turn's."""
         evidence, turn.evidence = turn.evidence, None
-        if evidence is None or not isinstance(turn, _OpenTurn):
+        if evidence is None:
             return []
         happened = {
             REFUSALS: outcome.refused or outcome.cut or outcome.input_action is Action.BLOCK,
@@ -128,7 +123,7 @@ class Sessions:
             OUTPUT_HITS: outcome.output_hits,
         }
         news = {name: 1 for name, count in happened.items() if count}
-        later = _OpenTurn(list(turn.findings), arrived=turn.arrived)
+        later = Turn(list(turn.findings), arrived=turn.arrived)
         # After a clean exchange, only a rule that reads the answer's score can come out differently.
         if news or any("output_score" in rule.when for rule in evidence.policy.session.rules):
             evidence.steps.add_counts(news)
@@ -178,22 +173,22 @@ class Sessions:
         lengths.add(tokens)
         return p99
 
-    def _judge(self, turn: _OpenTurn, evidence: Evidence) -> None:
+    def _judge(self, turn: Turn, evidence: Evidence) -> None:
         for firing in firings(evidence):
             turn.alert |= firing.alert
             if firing.action in ("block", "tighten"):
                 self._impose(turn, evidence, firing)
             elif firing.action == "strip":
                 _add(turn, _finding(firing.rule.name, Action.REDACT))
-                if evidence.policy.mode_of("session") == "block":
+                if _enforces(evidence.policy):
                     turn.strip.update(many_shot_messages(evidence))
             else:
                 _add(turn, _finding(firing.rule.name))
 
-    def _impose(self, turn: _OpenTurn, evidence: Evidence, firing: Firing) -> None:
+    def _impose(self, turn: Turn, evidence: Evidence, firing: Firing) -> None:
         rule, policy = firing.rule, evidence.policy
         tighten_by = rule.tighten_by if firing.action == "tighten" else None
-        sanction = Sanction(time.time() + rule.duration, tighten_by, policy.mode_of("session") == "block")
+        sanction = Sanction(time.time() + rule.duration, tighten_by, _enforces(policy))
         self._edit(
             policy.name,
             evidence.owner,
@@ -220,6 +215,10 @@ class Sessions:
         self._store.update(Key("identity", owner, tenant=tenant), IdentityRecord.change(edit), arrived)
 
 
+def _enforces(policy: Policy) -> bool:
+    return "session" in Stages.of(policy).enforcing
+
+
 def _blocks(turn: Turn) -> bool:
     return any(finding.action is Action.BLOCK for finding in turn.findings)
 
@@ -231,13 +230,13 @@ def _add(turn: Turn, finding: Finding) -> None:
 
 def _apply_sanction(turn: Turn, policy: Policy, rule: str, sanction: Sanction) -> None:
     left = sanction.until - time.time()
-    enforcing = policy.mode_of("session") == "block"
+    enforcing = _enforces(policy)
     if left <= 0 or (enforcing and not sanction.enforced):
         return
     if sanction.tighten_by is None:
         _add(turn, _finding(rule, Action.BLOCK))
         if enforcing:
             turn.blocked_for = max(left, turn.blocked_for or 0)
-    elif enforcing or "block" not in (policy.mode_of("input"), policy.mode_of("output")):
+    elif enforcing or not Stages.of(policy).enforcing & {"input", "output"}:
         # Where no stage enforces, tighter thresholds change only what is recorded.
         turn.tighten = max(turn.tighten, sanction.tighten_by)

@@ -1,5 +1,6 @@
 """One exchange, as the engine and the session layer tell each other about it."""
 
+import math
 from dataclasses import dataclass, field
 
 from sluicegate.core import Action, Finding
@@ -26,4 +27,5 @@ class Turn:
     strip: set[int] = field(default_factory=set)  # many-shot messages to replace
     alert: bool = False
     degraded: bool = False
+    arrived: float = math.inf  # nothing is remembered of a request that arrived before an erasure
     evidence: Evidence | None = None  # until the turn is concluded, and only if it can count
