@@ -10,6 +10,7 @@ from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import has_words, is_identifier
 from sluicegate.apis.strings import REFERENCES, Encoded, Located
 from sluicegate.core import EMPTIED, Edit, Segment, TextKind, stand_in
+from sluicegate.core.edits import spliced
 
 
 def edited_texts(segments: Sequence[Segment], texts: Sequence[str], edits: Iterable[Edit]) -> dict[int, str]:
@@ -18,27 +19,17 @@ def edited_texts(segments: Sequence[Segment], texts: Sequence[str], edits: Itera
     An edit's text goes in the first segment that it covers, and the others lose what it covers of them.
     """
     starts = [segment.start for segment in segments]
-    cuts: dict[int, list[tuple[int, int, str | None]]] = {}
+    cuts: dict[int, list[tuple[int, int, str]]] = {}
     for edit in sorted(set(edits), key=lambda edit: (edit.start, -edit.end, edit.text)):
-        text: str | None = edit.text
+        text = edit.text
         for at in range(max(bisect_right(starts, edit.start) - 1, 0), bisect_right(starts, edit.end)):
             _, start, end, kind = segments[at]
             inside = start <= edit.start and edit.end <= end
             if inside or (kind is not TextKind.NAME and edit.start < end and start < edit.end):
                 cuts.setdefault(at, []).append((max(edit.start - start, 0), edit.end - start, text))
-                text = None
-    return {at: new for at, own in cuts.items() if (new := _spliced(texts[at], own)) != texts[at]}
-
-
-def _spliced(text: str, cuts: Iterable[tuple[int, int, str | None]]) -> str:
-    """Cuts that overlap are one cut, with the text of the first."""
-    pieces, done = [], 0
-    for start, end, new in cuts:
-        if start >= done:
-            pieces += [text[done:start], new or ""]
-        done = max(done, end)
-    result = "".join(pieces) + text[done:]
-    return result if result.strip() else EMPTIED
+                text = ""
+    edited = {at: new if (new := spliced(texts[at], own)).strip() else EMPTIED for at, own in cuts.items()}
+    return {at: new for at, new in edited.items() if new != texts[at]}
 
 
 class BodyEditor:
