@@ -61,7 +61,7 @@ class Storage(ABC):
         """Whether the answer goes on after its connection is closed."""
 
     @abstractmethod
-    def read_items(self, prompt: ParsedRequest) -> None:
+    def read_items(self, request: ParsedRequest) -> None:
         """As `WireFormat.read`, for a SUBMIT_ITEMS route."""
 
     @abstractmethod

@@ -10,6 +10,7 @@ from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import has_words, words
 from sluicegate.apis.strings import REFERENCES, Located, kind_of
 from sluicegate.core import Message, Role, TextKind
+from sluicegate.core.pausing import paced
 
 _SCHEMA_WORDS = words(
     "parameters input_schema schema type function name description properties required items enum strict "
@@ -59,7 +60,7 @@ def definition_strings(
     value = holder[key]
     if isinstance(value, str) and value and value not in _SCHEMA_WORDS:
         yield Located(value, TextKind.NAME if fixed else kind_of(value), holder, key)
-    for inner in jsonio.keys_of(value):
+    for inner in paced(jsonio.keys_of(value)):
         if isinstance(inner, str):
             fixed = inner in _FIXED_KEYS
             if inner in skip:

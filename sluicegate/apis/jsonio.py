@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -11,7 +11,7 @@ import orjson
 
 from sluicegate.apis import long_strings
 from sluicegate.core import InputError
-from sluicegate.core.pausing import pause_point
+from sluicegate.core.pausing import paced, pause_point
 
 Json = dict[str, Any]
 Slot = tuple[Any, Any]  # a dict or list, and a key or index in it
@@ -19,6 +19,8 @@ Slot = tuple[Any, Any]  # a dict or list, and a key or index in it
 MB = 1 << 20
 MAX_DEPTH = 254  # the deepest that orjson writes
 MAX_VALUES = 4_000_000  # a parsed value costs some 20 times the bytes that `[],` does
+MAX_ARRAYS = 500_000  # the parser lets no other work in between arrays, as it does between objects
+_VALUE_WORK = 30  # reading a value takes as long as reading this many bytes of a string
 _QUICK_BYTES = 2 * MB  # past this, the standard parser is used: it lets other threads run between objects
 _DEPTH_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -33,7 +35,7 @@ def load(raw: bytes | str) -> Any:
     try:
         return orjson.loads(raw)
     except orjson.JSONDecodeError:
-        if _is_too_deep(raw.encode("utf-8", "replace") if isinstance(raw, str) else raw):
+        if _is_too_deep(_brackets(raw.encode("utf-8", "replace") if isinstance(raw, str) else raw)):
             raise ValueError("nested too deeply") from None
         return json.loads(raw if isinstance(raw, str) else raw.decode("utf-8-sig", "replace"))
 
@@ -79,6 +81,11 @@ def dump_like(value: Any, original: bytes) -> bytes:
     return write(value).encode()
 
 
+def parsing_work(raw: bytes) -> int:
+    """How long a text takes to parse and walk, in bytes of one long string."""
+    return len(raw) + _VALUE_WORK * (raw.count(b",", 0, MB) + raw.count(b"[", 0, MB))
+
+
 def load_strictly(raw: bytes) -> Any:
     """Read only what every server's parser reads alike. Raises InputError."""
     if len(raw) > _QUICK_BYTES:
@@ -93,7 +100,7 @@ def load_strictly(raw: bytes) -> Any:
     return _load_slowly(raw)
 
 
-def keys_of(value: Any) -> Iterable[Any]:
+def keys_of(value: Any) -> Collection[Any]:
     """An object's keys, a list's indexes, and none for anything else."""
     return value if type(value) is dict else range(len(value)) if type(value) is list else ()
 
@@ -103,11 +110,11 @@ def strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        for key, child in value.items():
+        for key, child in paced(value.items()):
             yield key
             yield from strings(child)
     elif isinstance(value, list):
-        for child in value:
+        for child in paced(value):
             yield from strings(child)
 
 
@@ -116,7 +123,7 @@ def string_slots(holder: Any, key: Any) -> Iterator[tuple[str, Any, Any, bool]]:
     value = holder[key]
     if isinstance(value, str) and value:
         yield value, holder, key, False
-    for inner in keys_of(value):
+    for inner in paced(keys_of(value)):
         if isinstance(inner, str) and inner:
             yield inner, value, inner, True
         yield from string_slots(value, inner)
@@ -131,7 +138,9 @@ def _load_slowly(raw: bytes) -> Any:
         rest, strings = long_strings.split(raw)
         if sum(map(rest.count, b",[{")) > MAX_VALUES:
             raise TooLarge(f"The request body has over {MAX_VALUES:,} commas and brackets.")
-        if _is_too_deep(rest):
+        if (brackets := _brackets(rest)).count(b"[") > MAX_ARRAYS:
+            raise TooLarge(f"The request body has over {MAX_ARRAYS:,} arrays.")
+        if _is_too_deep(brackets):
             raise InputError(f"The request body is nested over {MAX_DEPTH} levels deep.")
         strings.reverse()
 
@@ -165,10 +174,14 @@ def _finite(spelling: str) -> float:
     return number
 
 
-def _is_too_deep(raw: bytes) -> bool:
-    """Counted without recursion, since the standard parser would use up the stack to find out."""
+def _brackets(raw: bytes) -> bytes:
+    """The brackets and braces outside strings, or none if there are too few to pass a limit."""
     if raw.count(b"[") + raw.count(b"{") <= MAX_DEPTH:
-        return False
+        return b""
     marks = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
-    return any(depth > MAX_DEPTH for depth in accumulate(map(_DEPTH_STEPS.__getitem__, brackets)))
+    return b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+
+
+def _is_too_deep(brackets: bytes) -> bool:
+    """Counted without recursion, since the standard parser would use up the stack to find out."""
+    return any(depth > MAX_DEPTH for depth in accumulate(map(_DEPTH_STEPS.__getitem__, paced(brackets))))

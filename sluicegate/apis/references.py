@@ -10,6 +10,7 @@ from typing import Any
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.keys import words
 from sluicegate.core import InputError
+from sluicegate.core.pausing import paced
 
 HEADERS = ("anthropic-user-profile-id",)
 
@@ -30,8 +31,10 @@ _OBJECT_FIELDS = words("prompt voice audio")
 # Data of the caller's or the model's own, in which a key means nothing to the upstream.
 _FREE_FORM = words(
     "parameters input_schema output_schema schema input_examples metadata arguments headers documents "
-    "chat_template_kwargs"
+    "chat_template_kwargs client_metadata litellm_metadata guided_json structured_outputs"
 )
+# An earlier answer's sources, sent back with it. They can name files of a store that several tenants search.
+_UNUSED = _FREE_FORM | words("annotations citations results")
 _BUILT_IN = re.compile(r"auto|openai-[a-z-]+")  # a new container, and the provider's own skills
 
 # An item with none of these has nothing to give the model, so the upstream looks its id up.
@@ -72,7 +75,7 @@ class References:
                 self._read_items(child)
             if name == "variables" and type(child) is dict:
                 child = list(child.values())  # the caller names these, so a name says nothing
-            if name not in _FREE_FORM and type(child) in (dict, list):
+            if name not in _UNUSED and type(child) in (dict, list):
                 self.read(child, fields)
 
     def _read_items(self, items: list[Any]) -> None:
@@ -139,10 +142,10 @@ def multipart_fields(content_type: str, body: bytes) -> list[Json]:
 def _members(value: Any) -> Iterator[tuple[str, Any]]:
     """Names are folded, since some servers match them in any case. A list's members have none."""
     if type(value) is list:
-        yield from (("", child) for child in value)
+        yield from (("", child) for child in paced(value))
     elif type(value) is dict:
         kind = value.get("type")
-        for name, child in value.items():
+        for name, child in paced(value.items()):
             is_arguments = name == "input" and type(child) is dict and str(kind).endswith("tool_use")
             if not is_arguments and not (name == "skill_id" and kind == "anthropic"):
                 yield "file_id" if (name, kind) == ("id", "file_id") else name.casefold(), child

@@ -8,6 +8,7 @@ from sluicegate.apis import files, jsonio
 from sluicegate.apis.jsonio import Json, Slot
 from sluicegate.apis.keys import LABELS, SIGNATURES, has_words, is_blob, words
 from sluicegate.core import InputError, TextKind
+from sluicegate.core.pausing import paced
 
 REFERENCES = LABELS | SIGNATURES | words("name namespace tool_name server_name server_label mcp_server_name")
 
@@ -109,12 +110,12 @@ class StringFinder:
                 elif has_words(value):
                     self._names.append(Located(value, TextKind.NAME, holder, key, False, signed))
             elif type(value) is list:
-                self._walk(value, range(len(value)), signed, content)
+                self._walk(value, paced(range(len(value))), signed, content)
             elif type(value) is dict:
                 if key in _ARGUMENT_KEYS or (content and is_object and "type" not in value):
                     self._read_data(holder, key, signed, None)
                 else:
-                    self._walk(value, value, signed, False)
+                    self._walk(value, paced(value), signed, False)
 
     def _read_string(self, holder: Any, key: Any, signed: Json | None) -> None:
         value = holder[key]

@@ -1,7 +1,13 @@
 """Lets long work on a pool's thread make way for other callers' work, or stop once nobody waits for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_ITEMS_AT_ONCE = 1000
 
 on_pause: ContextVar[Callable[[], None] | None] = ContextVar("on_pause", default=None)
 
@@ -10,3 +16,17 @@ def pause_point() -> None:
     """Call this between the blocks of a long text, holding no lock. Outside a pool it does nothing."""
     if pause := on_pause.get():
         pause()
+
+
+def paced(items: Collection[T]) -> Iterable[T]:
+    """The items, with a pause point before them and after every so many."""
+    if items:
+        pause_point()
+    return items if len(items) <= _ITEMS_AT_ONCE else _with_pauses(items)
+
+
+def _with_pauses(items: Iterable[T]) -> Iterator[T]:
+    rest = iter(items)
+    while some := list(islice(rest, _ITEMS_AT_ONCE)):
+        yield from some
+        pause_point()

@@ -5,16 +5,17 @@ from collections.abc import Callable
 from functools import partial
 
 from sluicegate.apis import canary
-from sluicegate.apis.jsonio import MB, TooLarge
+from sluicegate.apis.jsonio import MB, TooLarge, parsing_work
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
 from sluicegate.engine import Admission
 from sluicegate.proxy import errors, ownership
-from sluicegate.proxy.bodies import COPIES, Body
+from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call, choose_upstream
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError, unreadable
-from sluicegate.proxy.headers import REQUEST_ID
+from sluicegate.proxy.headers import REQUEST_ID, is_codex
+from sluicegate.proxy.memory import COPIES, REQUEST_BYTES
 
 _REDACTED_LISTED = 200  # clients refuse very long headers
 
@@ -22,26 +23,32 @@ _REDACTED_LISTED = 200  # clients refuse very long headers
 async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -> ParsedRequest:
     """Also chooses the upstream, and checks whose the request's ids are. Raises HttpError."""
     size = len(body.decoded)
-    prompt = await call.compute(size, partial(_parse, call, body, read))
-    call.upstream = choose_upstream(call.policy, prompt.conversation.model)
-    await ownership.check(call, prompt.body, size)
-    if size > MB:
-        _check_memory(call, prompt, size)
+    work = parsing_work(body.decoded)
+    request = await call.compute(work, partial(_parse, call, body, read))
+    call.upstream = choose_upstream(call.policy, request.conversation.model)
+    await ownership.check(call, request.body, work)
+    if size > MB and (needed := _scanning_bytes(body, request)) > call.resources.memory_mb * MB:
+        message = f"Checking this request would take {needed // MB:,} MB, which is over `server.memory_mb`."
+        raise HttpError(413, "request_too_large", message)
     if "input" in call.stages.running:
-        await prompt.read_pdfs()
-    return prompt
+        await request.read_pdfs()
+    return request
 
 
-def delivery_for(call: Call, prompt: ParsedRequest) -> Delivery:
+def delivery_for(call: Call, request: ParsedRequest) -> Delivery:
     if (header := call.policy.session.identity_header) and (user := call.request.headers.get(header)):
-        prompt.conversation.user = user.encode("utf-8", "backslashreplace").decode()
-    return Delivery(call, call.begin(prompt.conversation), prompt.body)
+        request.conversation.user = user.encode("utf-8", "backslashreplace").decode()
+    return Delivery(call, call.begin(request.conversation), request.body)
 
 
 async def admit(delivery: Delivery) -> Admission:
     admission = await delivery.exchange.admit()
     if admission.retry_after is not None:
-        raise errors.session_blocked(delivery.call.headers[REQUEST_ID], admission.retry_after)
+        call = delivery.call
+        refusal = errors.session_blocked(call.headers[REQUEST_ID], admission.retry_after)
+        if is_codex(call.request.headers):
+            refusal.status = 400  # on a 429 it shows no message, and waits to try again
+        raise refusal
     delivery.annotation()
     return admission
 
@@ -51,23 +58,25 @@ def refuse_if_told(call: Call, admission: Admission) -> None:
         raise errors.blocked(call.headers[REQUEST_ID])
 
 
-async def amend(call: Call, body: Body, prompt: ParsedRequest, admission: Admission, plants: bool) -> Body:
+async def amend(call: Call, body: Body, request: ParsedRequest, admission: Admission, plants: bool) -> Body:
     """The body to send upstream, with the changes that the engine asked for."""
     if edited := sorted({edit.message for edit in admission.edits}):
-        places = dict.fromkeys(map(prompt.place_of, edited[-_REDACTED_LISTED:]))
+        places = dict.fromkeys(map(request.place_of, edited[-_REDACTED_LISTED:]))
         call.headers["x-sluicegate-redacted"] = ", ".join(places)
     plant = call.route.api.plant if plants and admission.canary else None
 
     def amended() -> bytes:
-        prompt.apply(admission.edits)
+        request.apply(admission.edits)
         if plant and admission.canary:
-            plant(prompt.body, canary.note(admission.canary))
-        return prompt.dump()
+            plant(request.body, canary.note(admission.canary))
+        return request.dump()
 
     if edited or plant:
         data = await call.compute(len(body.decoded), amended)
         body = Body(data, data)
-    if "input" not in call.stages.deferred:
+    if "input" in call.stages.deferred:
+        call.memory.keep(REQUEST_BYTES + _scanning_bytes(body, request))
+    else:
         call.memory.keep(call.memory.amount // 2)  # the scan's copies are gone
     return body
 
@@ -77,23 +86,21 @@ def _parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -> Par
     try:
         if body.fault:
             raise body.fault
-        prompt = ParsedRequest(body.decoded, call.policy.limits.messages)
-        read(prompt)
-        if prompt.bypasses and call.strict:
-            raise HttpError(400, "unsupported_parameter", f"Refused in block mode: {prompt.bypasses[0]}.")
+        request = ParsedRequest(body.decoded, call.policy.limits.messages)
+        read(request)
+        if request.bypasses and call.strict:
+            raise HttpError(400, "unsupported_parameter", f"Refused in block mode: {request.bypasses[0]}.")
     except Exception as error:
         # Unread, a body could name what another tenant has stored.
         if call.strict or isinstance(error, TooLarge) or call.shares_key:
             raise (unreadable(error) if isinstance(error, InputError) else error) from None
-        prompt = ParsedRequest({})
-        prompt.note_unscanned("a body that could not be read")
-    prompt.conversation.unscanned += prompt.bypasses
-    return prompt
+        request = ParsedRequest({})
+        request.note_unscanned("a body that could not be read")
+    request.conversation.unscanned += request.bypasses
+    return request
 
 
-def _check_memory(call: Call, prompt: ParsedRequest, size: int) -> None:
-    """Only now is it known how much of the body is text."""
-    needed = COPIES * (size + sum(sys.getsizeof(message.text) for message in prompt.conversation.messages))
-    if needed > call.resources.memory_mb * MB:
-        message = f"Checking this request would take {needed // MB:,} MB, which is over `server.memory_mb`."
-        raise HttpError(413, "request_too_large", message)
+def _scanning_bytes(body: Body, request: ParsedRequest) -> int:
+    """Until a body is parsed, its lease is for the worst case."""
+    texts = sum([sys.getsizeof(message.text) for message in request.conversation.messages])
+    return COPIES * (len(body.decoded) + texts)

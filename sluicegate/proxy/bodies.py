@@ -16,10 +16,7 @@ from sluicegate.core.pausing import pause_point
 from sluicegate.proxy import compression
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError, unreadable
-from sluicegate.proxy.memory import Lease
-
-REQUEST_BYTES = 64 << 10  # what an open request takes besides its text
-COPIES = 3  # of a text, at the peak of parsing or scanning it
+from sluicegate.proxy.memory import COPIES, REQUEST_BYTES, Lease
 
 _SMALL_BYTES = 1 << 16  # up to here a body is charged the worst rate, unexamined
 _PIECE_BYTES = 1 << 18

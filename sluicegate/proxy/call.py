@@ -19,7 +19,7 @@ from sluicegate.policies.schema.proxy import UpstreamSettings
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
-from sluicegate.proxy.memory import Lease, MemoryBudget
+from sluicegate.proxy.memory import REQUEST_BYTES, Lease, MemoryBudget
 from sluicegate.proxy.routes import Route
 from sluicegate.proxy.upstream import UpstreamClient
 
@@ -121,11 +121,12 @@ class Call:
 
     def end(self) -> None:
         """Return its memory, which in log mode a scan goes on using after the reply."""
-        budget, lease = self.resources.memory, self.memory
+        lease = self.memory
         if scan := self.exchange and self.exchange.deferred_scan:
-            scan.add_done_callback(lambda _: budget.end(lease))
+            lease.keep(max(lease.amount - REQUEST_BYTES, 0))
+            scan.add_done_callback(lambda _: lease.keep(0))
         else:
-            budget.end(lease)
+            lease.keep(0)
 
     def refusal_for(self, error: Exception) -> HttpError:
         if isinstance(error, HttpError):

@@ -8,10 +8,11 @@ from sluicegate.apis import ACCOUNT_HEADERS, KEY_HEADERS, paths
 from sluicegate.apis.jsonio import MB
 from sluicegate.core.settings import read_variable
 from sluicegate.proxy.auth import key_in
-from sluicegate.proxy.bodies import COPIES, Body
+from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import JSON_TYPE, NOT_UPSTREAM, forwarded
+from sluicegate.proxy.memory import COPIES
 from sluicegate.proxy.routes import upstream_url
 from sluicegate.proxy.upstream import Reply, Whole
 

@@ -16,28 +16,28 @@ from sluicegate.proxy.smoothing import Smoothing
 async def generate(call: Call) -> web.StreamResponse:
     api, storage = call.route.api, call.route.api.storage
     body = await read_body(call)
-    prompt = await parse(call, body, api.read)
-    call.makes_ids = api.makes_ids(prompt.body)
-    call.is_kept = storage is not None and storage.keeps(prompt.body) and call.strict
-    unattended = storage is not None and storage.runs_unattended(prompt.body)
-    with delivery_for(call, prompt) as delivery:
+    request = await parse(call, body, api.read)
+    call.makes_ids = api.makes_ids(request.body)
+    call.is_kept = storage is not None and storage.keeps(request.body) and call.strict
+    unattended = storage is not None and storage.runs_unattended(request.body)
+    with delivery_for(call, request) as delivery:
         # Ready requests then take each step one after another, while its code is in the processor's cache.
         await asyncio.sleep(0)
         admission = await admit(delivery)
         await asyncio.sleep(0)
         if admission.refused and (message := call.policy.input.refusal_message):
-            reply = api.compose(message, prompt.conversation.model or "")
-            whole = as_asked(api, reply | delivery.annotation(), prompt.body.get("stream") is True)
+            reply = api.compose(message, request.conversation.model or "")
+            whole = as_asked(api, reply | delivery.annotation(), request.body.get("stream") is True)
             return await delivery.hand_over(whole)
         refuse_if_told(call, admission)
-        body = await amend(call, body, prompt, admission, plants=True)
+        body = await amend(call, body, request, admission, plants=True)
         if storage and call.strict:
-            body = await stored.answer_withheld_calls(call, prompt, body)
+            body = await stored.answer_withheld_calls(call, request, body)
         try:
             if (smoothing := call.policy.session.smoothing) and "session" in call.stages.enforcing:
-                return await Smoothing(delivery, prompt, smoothing, len(body.decoded)).answer()
+                return await Smoothing(delivery, request, smoothing, len(body.decoded)).answer()
             with await forward(call, body, as_json=call.strict) as upstream_reply:
-                del body, prompt  # a stream may stay open for minutes
+                del body, request  # a stream may stay open for minutes
                 return await delivery.send(upstream_reply)
         finally:
             await stored.follow_up_cut(delivery, unattended)

@@ -21,6 +21,10 @@ NOT_UPSTREAM = _HOP_BY_HOP | words(
 NOT_DOWNSTREAM = _HOP_BY_HOP | words("set-cookie alt-svc strict-transport-security")
 
 
+def is_codex(headers: CIMultiDictProxy[str]) -> bool:
+    return "x-codex-turn-metadata" in headers or headers.get("user-agent", "").startswith("codex")
+
+
 def forwarded(headers: CIMultiDictProxy[str], dropped: frozenset[str]) -> CIMultiDict[str]:
     kept = headers.copy()
     for name in _unwanted(tuple(headers), dropped):

@@ -11,7 +11,7 @@ from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.forwarding import ask, forward, read_stored
-from sluicegate.proxy.stored import cut_mark, fetch, object_of, prompt_of, ready_without_body, storage_of
+from sluicegate.proxy.stored import cut_mark, fetch, object_of, ready_without_body, storage_of, stored_request
 from sluicegate.proxy.upstream import Whole
 
 _WITHHELD = "[Sluicegate withheld this part of the answer.]"
@@ -19,12 +19,12 @@ _WITHHELD = "[Sluicegate withheld this part of the answer.]"
 
 async def submit_items(call: Call) -> web.StreamResponse:
     body = await read_body(call)
-    prompt = await parse(
+    request = await parse(
         call, body if body.sent else body._replace(decoded=b"{}"), storage_of(call).read_items
     )
-    with delivery_for(call, prompt) as delivery:
+    with delivery_for(call, request) as delivery:
         refuse_if_told(call, admission := await admit(delivery))
-        body = await amend(call, body, prompt, admission, plants=False)
+        body = await amend(call, body, request, admission, plants=False)
         with await forward(call, body, as_json=call.strict) as reply:
             if reply.is_stream:
                 return await delivery.send(reply)
@@ -33,7 +33,7 @@ async def submit_items(call: Call) -> web.StreamResponse:
         if claim := ownership.claimer(call):
             claim(page)
             await call.engine.sessions.share_claims()
-        return await _send_items(delivery, prompt, whole, page)
+        return await _send_items(delivery, request, whole, page)
 
 
 async def list_items(call: Call) -> web.StreamResponse:
@@ -49,14 +49,14 @@ async def list_items(call: Call) -> web.StreamResponse:
         answer = await fetch(call, storage.answer_path(parent))  # for its instructions
     if call.request.query.get("order") != "asc":
         given.reverse()
-    prompt = await prompt_of(call, answer, given)
-    with delivery_for(call, prompt) as delivery:
+    request = await stored_request(call, answer, given)
+    with delivery_for(call, request) as delivery:
         refuse_if_told(call, await admit(delivery))
-        return await _send_items(delivery, prompt, whole, page)
+        return await _send_items(delivery, request, whole, page)
 
 
 async def _send_items(
-    delivery: Delivery, prompt: ParsedRequest, whole: Whole, page: Json
+    delivery: Delivery, request: ParsedRequest, whole: Whole, page: Json
 ) -> web.StreamResponse:
     call, storage = delivery.call, storage_of(delivery.call)
     if not storage.items_in(page):
@@ -79,7 +79,7 @@ async def _send_items(
             released = {}
         elif has_hit:
             # One cut must not take the rest of the history with it. These checks leave no record.
-            await admit(trial := delivery_for(call, prompt))
+            await admit(trial := delivery_for(call, request))
             released = await judged(trial, [item])
         if released is not None:
             stand_in, changed = storage.stand_in(item, released, _WITHHELD), True

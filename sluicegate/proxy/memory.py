@@ -1,15 +1,15 @@
 """Keeps a worker's open requests within a number of bytes, of which no caller can take all."""
 
 import asyncio
-import gc
 from collections import Counter, deque
 
 from sluicegate.core import Overloaded
 from sluicegate.engine.pool import Caller
 
+REQUEST_BYTES = 64 << 10  # what an open request takes besides its text
+COPIES = 3  # of a text, at the peak of parsing or scanning it
 MOST_WAITING = 128  # each has a connection's buffers, which the budget does not cover
 _DOUBLING_SECONDS = 2
-_UNWINDING_SECONDS = 0.02  # for a request's record to be made, and its threads to stop
 
 
 class MemoryBudget:
@@ -18,7 +18,6 @@ class MemoryBudget:
         self._small = size // 64
         self._reserve = size // 16  # for small requests alone
         self._free = size
-        self._garbage, self._most_garbage = 0, size // 8
         self._held: Counter[Caller] = Counter()
         self._waiting: dict[Caller, deque[tuple[Lease, int, asyncio.Future[None]]]] = {}
 
@@ -28,9 +27,8 @@ class MemoryBudget:
         if self._fits(caller, amount):
             return self._change(lease, amount)
         own, everyone = len(self._waiting.get(caller, ())), sum(map(len, self._waiting.values()))
-        if (
-            own + everyone >= MOST_WAITING
-        ):  # so one caller gets half of the places, and the next half the rest
+        # Its own count twice, so one caller gets half of the places, and the next caller half of the rest.
+        if own + everyone >= MOST_WAITING:
             raise Overloaded("too many requests are waiting for memory")
         granted = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(caller, deque()).append((lease, amount, granted))
@@ -46,20 +44,6 @@ class MemoryBudget:
         self._change(lease, -amount)
         if self._waiting:
             self._wake()
-
-    def end(self, lease: "Lease") -> None:
-        """The collector counts objects, not bytes, so it would leave huge texts in cycles for long."""
-        if lease.amount > self._small // 8:
-            self._garbage += lease.amount
-        if self._garbage > self._most_garbage:
-            self._garbage = 0
-            asyncio.get_running_loop().call_later(_UNWINDING_SECONDS, self._collect, lease)
-        else:
-            lease.keep(0)
-
-    def _collect(self, lease: "Lease") -> None:
-        gc.collect()
-        lease.keep(0)
 
     def _fits(self, caller: Caller, amount: int) -> bool:
         """The more that a caller holds, the more it must leave free."""

@@ -16,7 +16,8 @@ def check_origin(headers: CIMultiDictProxy[str], listed: tuple[str, ...]) -> dic
     """The CORS headers for the reply. Raises HttpError."""
     origin = headers.get("origin")
     if origin is None:
-        foreign = headers.get("sec-fetch-site") == "cross-site"
+        # A browser names the origin of every `cors` request. A desktop app's own window may not.
+        foreign = headers.get("sec-fetch-site") == "cross-site" and headers.get("sec-fetch-mode") != "cors"
     elif origin in listed:
         return {"Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": "*", "Vary": "Origin"}
     else:

@@ -28,7 +28,8 @@ def shared_variables(policies: PolicySet) -> frozenset[str]:
 async def check_unread(call: Call, body: bytes) -> None:
     """As `check`, for a body that nothing else parses."""
     if call.shares_key:
-        await check(call, await call.compute(len(body), partial(_fields, call, body)), len(body))
+        work = jsonio.parsing_work(body)
+        await check(call, await call.compute(work, partial(_fields, call, body)), work)
 
 
 async def check(call: Call, fields: Any = None, size: int = 0) -> None:

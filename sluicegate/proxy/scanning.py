@@ -20,7 +20,8 @@ async def scan(call: Call, on_loopback: bool) -> web.Response:
     if body.fault:
         raise body.fault
     try:
-        row = await call.compute(len(body.decoded), partial(jsonio.load_strictly, body.decoded))
+        work = jsonio.parsing_work(body.decoded)
+        row = await call.compute(work, partial(jsonio.load_strictly, body.decoded))
         if not isinstance(row, dict):
             raise InputError("The request body must be a JSON object.")
         verdict = (await call.engine.judge(call.policy, row, call.key)).as_dict()

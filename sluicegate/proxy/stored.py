@@ -30,7 +30,7 @@ async def retrieve(call: Call) -> web.StreamResponse:
     starting_after = _rewind(call)
     with await ask(call, b"") as reply:
         whole = None if reply.is_stream else await read_stored(call, reply)
-        with delivery_for(call, await _recall_prompt(call, whole)) as delivery:
+        with delivery_for(call, await _recall_request(call, whole)) as delivery:
             refuse_if_told(call, await admit(delivery))
             try:
                 return await (delivery.send_whole(whole) if whole else delivery.send(reply, starting_after))
@@ -38,16 +38,16 @@ async def retrieve(call: Call) -> web.StreamResponse:
                 await follow_up_cut(delivery, unattended=not whole)
 
 
-async def answer_withheld_calls(call: Call, prompt: ParsedRequest, body: Body) -> Body:
+async def answer_withheld_calls(call: Call, request: ParsedRequest, body: Body) -> Body:
     """The upstream keeps a call that we withheld, and refuses to go on until it has a result."""
     storage = storage_of(call)
-    if not (history := storage.history_of(prompt.body)):
+    if not (history := storage.history_of(request.body)):
         return body
     call.history_id, path = history
     was_cut = await call.engine.sessions.owner_of(cut_mark(call.history_id))
-    if not (was_cut and storage.answer_open_calls(prompt.body, await fetch(call, path), _NOT_RUN)):
+    if not (was_cut and storage.answer_open_calls(request.body, await fetch(call, path), _NOT_RUN)):
         return body
-    data = await call.compute(len(body.decoded), prompt.dump)
+    data = await call.compute(len(body.decoded), request.dump)
     return Body(data, data)
 
 
@@ -82,24 +82,24 @@ def _rewind(call: Call) -> int | None:
         raise HttpError(400, "invalid_request", f"`{name}` must be a whole number.") from None
 
 
-async def _recall_prompt(call: Call, reply: Whole | None) -> ParsedRequest:
+async def _recall_request(call: Call, reply: Whole | None) -> ParsedRequest:
     """Ask the upstream rather than remember, so that any worker can judge any stored answer."""
     if not call.stages.running & {"output", "tools"}:
         return ParsedRequest({})
     storage, answer_id = storage_of(call), call.route.stored_id or ""
     answer = await (object_of(call, reply) if reply else fetch(call, storage.answer_path(answer_id)))
     page = await fetch(call, storage.input_path(answer_id)) if not reply or storage.items_in(answer) else {}
-    return await prompt_of(call, answer, storage.items_in(page)[::-1])
+    return await stored_request(call, answer, storage.items_in(page)[::-1])
 
 
-async def prompt_of(call: Call, answer: Json, items: list[Json]) -> ParsedRequest:
+async def stored_request(call: Call, answer: Json, items: list[Json]) -> ParsedRequest:
     # With the planted note left in, the prompt would give another canary than it did.
     raw = jsonio.dump(storage_of(call).request_of(answer, items))
 
     def parsed() -> ParsedRequest:
         with suppress(InputError):
-            call.route.api.read(prompt := ParsedRequest(jsonio.load(canary.erase(raw.decode()))))
-            return prompt
+            call.route.api.read(request := ParsedRequest(jsonio.load(canary.erase(raw.decode()))))
+            return request
         return ParsedRequest({})
 
     return await call.compute(len(raw), parsed)

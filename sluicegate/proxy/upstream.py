@@ -116,6 +116,8 @@ class Reply:
     def close(self) -> None:
         """Hang up, unless the reply was whole, in which case its connection is already back in the pool."""
         self._response.close()
+        if error := self._response.content.exception():
+            error.__traceback__ = None  # its frames would keep the whole request in a reference cycle
 
     def __enter__(self) -> Self:
         return self

@@ -2,10 +2,13 @@
 
 import asyncio
 import gc
+from contextlib import suppress
 
+import aiohttp
 import pytest
 from support.sdk_clients import APIS
 from support.traffic import CLEAN, INJECTION, LEAK, LOG, post
+from support.upstream import DIE
 
 from sluicegate.core import Conversation
 from sluicegate.filters.base import AnswerContext
@@ -37,6 +40,18 @@ async def test_no_exchange_is_left_in_a_reference_cycle(settings, serve, upstrea
             for prompt, answer in (None, CLEAN), (None, LEAK), (INJECTION, CLEAN):
                 upstream.say(answer, arguments='{"path": "notes.txt"}')
                 await proxy.event(await post(proxy, api, prompt, stream=stream))
+    await asyncio.sleep(0.05)
+    events.clear()
+    assert uncollected() == set()
+
+
+@pytest.mark.parametrize("settings", [{}, LOG], ids=str)
+async def test_nor_is_one_whose_upstream_broke_off(settings, serve, upstream, events, uncollected):
+    proxy = await serve(settings)
+    upstream.send([": open\n\n", DIE])
+    with suppress(aiohttp.ClientPayloadError):
+        await post(proxy, stream=True)
+    await proxy.event()
     await asyncio.sleep(0.05)
     events.clear()
     assert uncollected() == set()

@@ -54,12 +54,12 @@ class ResponseStorage(Storage):
     def runs_unattended(self, request: Json) -> bool:
         return bool(request.get("background"))
 
-    def read_items(self, prompt: ParsedRequest) -> None:
+    def read_items(self, request: ParsedRequest) -> None:
         # A conversation's `items` are a response's `input` by another name.
-        body = prompt.body
+        body = request.body
         if renamed := isinstance(body.get("items"), list) and "input" not in body:
             body["input"] = body.pop("items")
-        read(prompt)
+        read(request)
         if renamed:
             body["items"] = body.pop("input")
 
