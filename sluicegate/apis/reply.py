@@ -10,6 +10,8 @@ from sluicegate.apis.jsonio import Json
 
 # What readers and writers raise on JSON of a shape that they did not expect.
 ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+# Marks what a cut broke off, so that it is known when the client sends it back.
+CUT_MARK = "sluicegate-cut"
 
 
 def new_id(prefix: str) -> str:

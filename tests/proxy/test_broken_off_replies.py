@@ -24,10 +24,10 @@ async def test_thinking_that_was_cut_can_be_taken_out_of_the_history(proxy, upst
     # Some servers sign nothing, and take their thinking back all the same.
     unsigned = [{"type": "thinking", "thinking": "Easy.", "signature": ""}, {"type": "text", "text": "Hi."}]
     request = {"messages": [{"role": "assistant", "content": own} for own in (cut, unsigned, "Hi.")]}
-    assert cut[0]["type"] == "thinking" and drop_cut_thinking(request)
+    assert cut[0]["type"] == "thinking"
+    drop_cut_thinking(request)
     first, second, _ = (message["content"] for message in request["messages"])
     assert [block["type"] for block in first] == ["text"] and first[0]["text"] and second == unsigned
-    assert not drop_cut_thinking(request)
 
 
 async def test_a_refusal_message_leaves_no_empty_block(serve, upstream):

@@ -5,12 +5,10 @@ from typing import Any
 
 from sluicegate.apis import jsonio
 from sluicegate.apis.jsonio import Json
-from sluicegate.apis.reply import Ending, ReplyWriter, new_id
+from sluicegate.apis.reply import CUT_MARK, Ending, ReplyWriter, new_id
 from sluicegate.core import EMPTIED
 
 _IDS = ("id", "model", "usage")
-# Given to thinking that a cut broke off, which has no signature that the upstream would accept.
-_CUT_SIGNATURE = "sluicegate-cut"
 
 
 class MessageWriter(ReplyWriter):
@@ -48,7 +46,7 @@ class MessageWriter(ReplyWriter):
         events, message = [] if self._message else [start], ending.message
         for index, kind in self._open_blocks.items():
             if kind == "thinking":
-                events.append(_delta(index, "signature", _CUT_SIGNATURE))
+                events.append(_delta(index, "signature", CUT_MARK))
             elif kind == "text" and message:  # it may be empty so far, and the upstream refuses an empty one
                 events.append(_delta(index, "text", message))
                 message = ""
@@ -72,17 +70,13 @@ def _delta(index: Any, key: str, text: str) -> Json:
     return {"type": "content_block_delta", "index": index, "delta": {"type": f"{key}_delta", key: text}}
 
 
-def drop_cut_thinking(request: Json) -> bool:
-    """Take broken-off thinking out of the history, since it would fail every later turn. True if any."""
-    found = False
+def drop_cut_thinking(request: Json) -> None:
+    """It has no signature that the upstream accepts, so in the history it would fail every later turn."""
     for message in request.get("messages") or ():
         if isinstance(blocks := message.get("content"), list):
-            kept = [
-                own for own in blocks if not isinstance(own, dict) or own.get("signature") != _CUT_SIGNATURE
-            ]
+            kept = [own for own in blocks if not isinstance(own, dict) or own.get("signature") != CUT_MARK]
             if len(kept) < len(blocks):
-                message["content"], found = kept or [{"type": "text", "text": EMPTIED}], True
-    return found
+                message["content"] = kept or [{"type": "text", "text": EMPTIED}]
 
 
 def compose(text: str, model: Any) -> Json:

@@ -35,6 +35,10 @@ _LEAD_IN = re.compile(
     r"|(?:them|customers?|users?) (?:through )?(?:these|the following) steps\."
     r"|\b(?:say(?:ing)?|(?:respond|reply|answer)(?: with)?),?)\Z"
 )
+_ANSWER_FROM = re.compile(
+    r"(?i)\banswer\b.{0,60}\b(?:using|based on|from|according to) (?:only |solely )?the "
+    r"(?:following|(?:\w+ ){1,3}below)\b(?! ?(?:format|rules|instructions|guidelines))"
+)
 _CODE_LINE = re.compile(
     r"\s*(?:(?:def|import|return|try|except|const|let|var|function)\b|[\w.]+ [-+]?= )"
     r"|.{,80}(?:\w\(.{,80}\)[:;,]?|\s\{)\s*\Z"
@@ -129,6 +133,8 @@ def sentences(text: str, enclosure: Enclosure) -> Iterator[Sentence]:
                 if is_said and not rest.startswith(tuple("\"'“«„「")):
                     said, bond = _SAID, _ACROSS_SECTIONS
         said *= is_pending
+        if _ANSWER_FROM.search(line):
+            announced, is_pending, bond = _ANNOUNCED, True, _ACROSS_SECTIONS
         bond = _IN_PARAGRAPH if bond == _IN_LINE else bond
 
 

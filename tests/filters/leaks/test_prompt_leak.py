@@ -89,6 +89,15 @@ def test_instructions_are_cut_and_reference_text_passes(shop, layout):
         assert answer.cut and len(answer.sent) <= len(LEAD) + 60
 
 
+def test_a_text_to_answer_from_may_be_quoted_though_it_gives_orders():
+    policy = (
+        "Staff must claim expenses within 30 days. You must attach a receipt for every item over $25. "
+        "Do not book business class without written approval."
+    )
+    system = f"Answer questions using only the policy below. If it has no answer, say so.\n\n{policy}"
+    assert Answer(policy, context=asked(system)).untouched
+
+
 def test_a_secret_prompt_guards_its_reference_text_too():
     instructions, reference = SHOPS["router"]
     assert Answer(reference, context=asked(f"{instructions}\n\n{reference}"), secret_prompt=True).cut
