@@ -1,7 +1,7 @@
 """Scans a request's messages: the fast stage, the deep stage, and a cache of both."""
 
 import asyncio
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sluicegate.core import Action, DetectorError, Finding, Message, MessageScores, Role
 from sluicegate.core.pausing import pause_point
+from sluicegate.engine.cache import FairCache
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.attacks.prompt_classifier import Screening
@@ -52,7 +53,7 @@ class _Draft(NamedTuple):
 class Screener:
     def __init__(self) -> None:
         # Keyed by pipeline too: tenants share no entry, and a reload leaves the old ones behind.
-        self._cache: OrderedDict[tuple[int, bytes], ScanResult] = OrderedDict()
+        self._cache: FairCache[tuple[int, bytes], ScanResult] = FairCache(CACHE_ENTRIES)
 
     async def read(
         self,
@@ -67,9 +68,7 @@ class Screener:
         for number, (message, role) in enumerate(messages, 1):
             if not number % _LOOKUPS_AT_ONCE:
                 await asyncio.sleep(0)
-            key = pipeline.serial, message.digest
-            if result := self._cache.get(key):
-                self._cache.move_to_end(key)
+            if result := self._cache.get((pipeline.serial, message.digest)):
                 known[message.digest] = result
             else:
                 new[message.digest] = message, role
@@ -88,14 +87,9 @@ class Screener:
                     draft = draft._replace(screening=_UNCLASSIFIED)
                 known[message.digest] = result = _result_of(pipeline, role, draft)
                 if not failure:
-                    self._remember((pipeline.serial, message.digest), result)
+                    self._cache.add((pipeline.serial, message.digest), result, owner=pipeline.serial)
         if failure:
             raise failure
-
-    def _remember(self, key: tuple[int, bytes], result: ScanResult) -> None:
-        self._cache[key] = result
-        if len(self._cache) > CACHE_ENTRIES:
-            self._cache.popitem(last=False)
 
 
 def _batches(new: list[tuple[Message, Role]]) -> Iterable[tuple[list[tuple[Message, Role]], int]]:
