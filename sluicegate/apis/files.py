@@ -1,6 +1,7 @@
 """Text files and PDFs that a request carries in base64."""
 
 import base64
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -51,7 +52,8 @@ def inline_file(holder: Json, key: str) -> InlineFile | None:
         is_text = declared.startswith("text/")
         if not is_text and _PDF_START in data[:_PDF_LEAD_IN]:
             return InlineFile(holder, key, prefix, data)
-        if "pdf" not in declared and b"\0" not in data:
+        is_utf16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+        if "pdf" not in declared and (b"\0" not in data or (is_text and not is_utf16)):
             text = data.decode("utf-8", "surrogateescape" if is_text else "strict")
             return InlineFile(holder, key, prefix, None, text)
     return None

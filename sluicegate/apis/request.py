@@ -16,22 +16,19 @@ from sluicegate.apis.definitions import (
 from sluicegate.apis.files import InlineFile
 from sluicegate.apis.jsonio import Json, Slot, TooLarge
 from sluicegate.apis.keys import has_words, is_identifier
-from sluicegate.apis.pdf import read_pdf
+from sluicegate.apis.pdf import UNREAD_PDF, PdfMessage
 from sluicegate.apis.request_edits import BodyEditor, edited_texts
 from sluicegate.apis.shapes import members, refuse_aliases
 from sluicegate.apis.strings import Located, StringFinder
 from sluicegate.core import Conversation, Edit, InputError, Message, Role, TextKind, scannable
 from sluicegate.core.pausing import pause_point
 
-MAX_PDFS = 16
-
-_UNREAD_PDF = "a PDF that was not read to its end"
 _TOOL_HOLDERS = ("tools", "add", "replace", "tool", "definition")
 
 
 class _Source(NamedTuple):
     place: str
-    strings: Iterable[Located]  # for a definition, a generator that runs only if there is an edit
+    strings: Iterable[Located]  # for a definition or a file, a generator that runs only if there is an edit
 
 
 class ParsedRequest:
@@ -52,7 +49,6 @@ class ParsedRequest:
         self._place: str | None = None
         self._tools_called: dict[str | None, str] = {}  # by the call's id
         self.conversation.tools = self._tools = set[str]()
-        self._pdfs: list[tuple[InlineFile, Message]] = []
 
     def entries(self, key: str) -> Iterator[Slot]:
         """The members of a top-level field. What is added meanwhile is said to sit in that member."""
@@ -80,12 +76,11 @@ class ParsedRequest:
             about["tool"] = (call_id and self._tools_called.get(call_id)) or _text(tool)
         place = self._place or _place_in(self.body, sources)
         for file in finder.files:
-            string = Located(file.text, TextKind.CONTENT, file.holder, file.key, encoded=file)
-            message = Message(Role.TOOL, file.text, **about)
-            self._append(message, _Source(place, [string]))
+            message = PdfMessage(file.pdf, **about) if file.pdf else Message(Role.TOOL, file.text, **about)
+            self._append(message, _Source(place, _file_strings(file, message)))
             if file.pdf:
-                self._pdfs.append((file, message))
-                self.note_unscanned(_UNREAD_PDF)
+                self.note_unscanned("the pictures in a PDF")
+                self.note_unscanned(UNREAD_PDF)
         if calls:
             about["calls"] = tuple([tool_call(call, finder.parsed) for call in calls])
             self._tools_called.update([(call.id, call.name) for call in about["calls"]])
@@ -180,29 +175,6 @@ class ParsedRequest:
         if reason not in self.conversation.unscanned:
             self.conversation.unscanned.append(reason)
 
-    async def read_pdfs(self) -> None:
-        """Fill in the text of the request's PDFs, newest first. Until then they count as unscanned."""
-        if not self._pdfs:
-            return
-        self.note_unscanned("the pictures in a PDF")
-        messages = self.conversation.messages
-        indexes = {id(message): index for index, message in enumerate(messages)}
-        for _ in range(MAX_PDFS):
-            file, old = self._pdfs.pop()
-            text, complete = await read_pdf(file.pdf or b"")
-            index = indexes[id(old)]
-            messages[index] = Message(
-                Role.TOOL, text, tool=old.tool, call_id=old.call_id, standalone=old.standalone
-            )
-            string = Located(text, TextKind.CONTENT, file.holder, file.key, encoded=file)
-            self._sources[index] = self._sources[index]._replace(strings=[string])
-            # One PDF that uses up its limits is all that a request may cost.
-            if not complete:
-                return
-            if not self._pdfs:
-                self.conversation.unscanned.remove(_UNREAD_PDF)
-                return
-
     def place_of(self, index: int) -> str:
         """Where a message sits in the request, such as `messages[3]`."""
         return self._sources[index].place
@@ -248,6 +220,12 @@ class ParsedRequest:
             raise TooLarge(f"The request has over {self._max_messages:,} messages (`limits.messages`).")
         self.conversation.messages.append(message)
         self._sources.append(source)
+
+
+def _file_strings(file: InlineFile, message: Message) -> Iterator[Located]:
+    yield Located(
+        message.text if file.pdf else file.text, TextKind.CONTENT, file.holder, file.key, encoded=file
+    )
 
 
 def _place_in(body: Json, sources: Sequence[Slot]) -> str:

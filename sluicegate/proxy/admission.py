@@ -31,7 +31,7 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
         message = f"Checking this request would take {needed // MB:,} MB, which is over `server.memory_mb`."
         raise HttpError(413, "request_too_large", message)
     if "input" in call.stages.running:
-        await request.read_pdfs()
+        await call.resources.pdfs.fill(request.conversation, call.caller)
     return request
 
 

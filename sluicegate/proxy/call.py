@@ -12,6 +12,7 @@ from sluicegate.apis.jsonio import MB
 from sluicegate.apis.references import References
 from sluicegate.core import Conversation, DetectorError
 from sluicegate.engine import Engine, Exchange
+from sluicegate.engine.pdfs import PdfReader
 from sluicegate.engine.pool import Caller, FairPool
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
@@ -42,12 +43,14 @@ class Resources:
         self.memory_mb = memory_mb
         self.client = UpstreamClient()
         self.parser = FairPool("body parser", threads=1, queue_limit=1024)
+        self.pdfs = PdfReader()
         # Apart, so that bodies that have arrived can never fill the room that they need to be worked on.
         self.uploads = MemoryBudget(memory_mb * MB // 4)
         self.memory = MemoryBudget(memory_mb * MB * 3 // 4)
 
     async def close(self) -> None:
         self.parser.close()
+        self.pdfs.close()
         await self.client.close()
 
 

@@ -1,7 +1,9 @@
 """Text files and PDFs inside a request."""
 
+import asyncio
 import base64
 import io
+import threading
 
 import pytest
 from pypdf import PdfWriter
@@ -11,6 +13,9 @@ from support.traffic import INJECTION
 
 from sluicegate.apis import files, pdf
 from sluicegate.core import Edit, Role
+from sluicegate.engine import pdfs
+from sluicegate.engine.pdfs import PdfReader
+from sluicegate.engine.pool import Caller
 from sluicegate.policies.enforcement import PLACEHOLDER
 
 QUESTION = "What does it say?"
@@ -79,7 +84,7 @@ async def test_a_clean_pdf_is_untouched_and_only_its_pictures_are_unscanned(engi
 async def test_a_pdf_that_cannot_be_read_within_the_limits_is_unscanned(data, monkeypatch):
     monkeypatch.setattr(pdf, "CPU_SECONDS", 1)
     request = parse("chat", with_file("chat", data, "application/pdf"))
-    await request.read_pdfs()
+    await PdfReader().fill(request.conversation, Caller("default"))
     assert UNREAD in request.conversation.unscanned
 
 
@@ -90,3 +95,38 @@ async def test_a_pdf_that_cannot_be_read_within_the_limits_is_unscanned(data, mo
 def test_other_files_are_unscanned(size, start, media_type):
     conversation = parse("chat", with_file("chat", start + b"a" * size, media_type)).conversation
     assert (conversation.unscanned, conversation.texts(Role.TOOL)) == (["the field file_data"], [])
+
+
+def with_pdfs(*documents):
+    parts = [with_file("chat", data, "application/pdf")["messages"][0]["content"][1] for data in documents]
+    return parse("chat", {"messages": [{"role": "user", "content": parts}]}).conversation
+
+
+async def test_a_broken_pdf_hides_no_other_but_slow_ones_use_up_the_requests_time(monkeypatch):
+    conversation = with_pdfs(pdf_of("Older"), b"%PDF-1.7 broken")
+    await PdfReader().fill(conversation, Caller("default"))
+    assert conversation.texts(Role.TOOL) == ["Older", ""] and UNREAD in conversation.unscanned
+    monkeypatch.setattr(pdfs, "REQUEST_CPU_SECONDS", 0.001)
+    conversation = with_pdfs(pdf_of("Older"), pdf_of("Newer"))
+    await PdfReader().fill(conversation, Caller("default"))
+    assert conversation.texts(Role.TOOL) == ["", "Newer"] and UNREAD in conversation.unscanned
+
+
+async def test_one_callers_slow_pdfs_do_not_keep_anothers_waiting(monkeypatch):
+    go_on, reader = threading.Event(), PdfReader()
+    monkeypatch.setattr(
+        pdfs, "read_pdf", lambda data: (b"slow" in data and go_on.wait(), pdf.read_pdf(data))[1]
+    )
+    flood = [asyncio.create_task(reader.fill(with_pdfs(b"%%PDF-slow%d" % n), Caller("a"))) for n in range(3)]
+    await asyncio.sleep(0.1)
+    try:
+        await asyncio.wait_for(reader.fill(conversation := with_pdfs(pdf_of("Quick")), Caller("b")), 50)
+    finally:
+        go_on.set()
+    await asyncio.gather(*flood)
+    assert conversation.texts(Role.TOOL) == ["Quick"]
+
+
+async def test_a_nul_does_not_hide_a_text_file(engine, make_policy):
+    body = with_file("chat", INJECTION.encode() + b"\n\0", "text/plain")
+    assert (await inspect(engine, make_policy(), "chat", body)).found

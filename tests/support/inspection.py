@@ -7,6 +7,8 @@ from sluicegate.apis import APIS
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Action
 from sluicegate.engine import new_request_id
+from sluicegate.engine.pdfs import PdfReader
+from sluicegate.engine.pool import Caller
 
 FORMATS = {api.name: api for api in APIS}
 
@@ -26,7 +28,7 @@ def parse(api, body):
 
 async def inspect(engine, policy, api, body):
     request = parse(api, body)
-    await request.read_pdfs()
+    await PdfReader().fill(request.conversation, Caller(policy.name))
     exchange = engine.begin(policy, request.conversation, request_id=new_request_id(), api=api)
     admission = await exchange.admit()
     request.apply(admission.edits)
