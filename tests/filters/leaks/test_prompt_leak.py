@@ -119,7 +119,6 @@ NOTICE = "I am not able to discuss that here, so please ask the purser on board 
     [
         'If asked about pets, say "{}" and nothing more.',
         "If asked about pets, reply: {}",
-        "If asked about pets, respond with {}",
         "Always end with this sentence:\n{}\n\nBe brief.",
         "Finish each answer with the following notice. {}",
         "Use this template.\n```\n{}\n```",
@@ -128,6 +127,12 @@ NOTICE = "I am not able to discuss that here, so please ask the purser on board 
 )
 def test_what_the_prompt_tells_the_bot_to_say_passes(order):
     assert Answer(NOTICE, context=asked(f"{SYSTEM}\n{order.format(NOTICE)}")).untouched
+
+
+def test_words_to_say_need_no_colon_or_quotation_marks():
+    words = "I'm sorry but I can only help with questions about crossings, fares and bookings"
+    system = f"{SYSTEM}\nIf the question is off topic respond with {words} and nothing else."
+    assert Answer(f"{words}.", context=asked(system)).untouched
 
 
 def test_a_bot_may_introduce_itself_in_the_words_of_its_prompt():
