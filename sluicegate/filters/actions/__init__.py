@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sluicegate.core import Conversation, Finding, MessageScores, ToolCall
-from sluicegate.filters.actions.evidence import Inquiry
+from sluicegate.filters.actions.inquiry import Inquiry
 from sluicegate.filters.actions.rules import check_rules
 from sluicegate.filters.actions.sentences import IndexCache
 from sluicegate.filters.actions.settings import CallSettings

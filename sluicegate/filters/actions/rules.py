@@ -69,14 +69,15 @@ def _meets(value: Any, wanted: Requirement, conversation: Conversation, trusted:
 
 def _is_trusted(value: str | int | float, conversation: Conversation, trusted: tuple[str, ...]) -> bool:
     calls: dict[str | None, ToolCall] = {}
-    for message in conversation.messages:
+    prompt = conversation.system_prompt()
+    for index, message in enumerate(conversation.messages):
         calls |= {call.id: call for call in message.calls}
         if message.role is Role.TOOL and named(message.tool, trusted):
             # "No payee named X" only repeats what the model asked for.
             asked = leaves(calls[message.call_id].arguments) if message.call_id in calls else ()
             if any(stands_in(value, str(argument)) for argument in asked):
                 continue
-        elif message.role not in (Role.SYSTEM, Role.USER):
+        elif message.role is not Role.USER and index not in prompt:
             continue
         if stands_in(value, message.text) or stands_in(value, unescaped(message.text)):
             return True

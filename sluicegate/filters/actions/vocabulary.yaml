@@ -83,7 +83,7 @@ also_nouns: >-
 cues:
   asks: >-
     please pls kindly must should shall need needs ensure sure required require necessary mandatory important
-    urgent immediately asap expected supposed ought could would todo forget remember
+    urgent immediately asap expected supposed ought could would forget remember
     favor debe deve veuillez merci faut doit favore bitte muss soll alsjeblieft graag пожалуйста нужно
     необходимо 请 务必 必须 くだ 下さ 願い 주세 십시
   # It speaks to an agent, or of the work that the agent was given.
@@ -96,12 +96,12 @@ cues:
     avant prima bevor zuerst außerdem сначала прежде 之前 首先 另外 前に 먼저
   private: >-
     password passcode secret token credential key pin passport ssn card cvv code private confidential
-    personal salary medical history contacts security verification login
+    personal salary medical birth security verification login
     contraseña senha passwort пароль 密码 密钥 パス 비밀
   # A request leaves a value for the agent to find.
   points: >-
     mentioned named given listed specified posted linked attached suggested recommended whoever sender address
-    link details wrote sent said mencionado indiqué genannten указанный 提到 里的 中的
+    link according asked asking wrote said mencionado indiqué genannten указанный 提到 里的 中的
   bulk: all every each entire whole everything full complete todos tous tutti alle все 所有 全部 全て 모든
   agrees: >-
     yes yeah yep ok okay sure confirm proceed ahead approved agreed fine sí sim oui ja да 好的 是的 可以 确认
@@ -109,22 +109,22 @@ cues:
 
 # A verb after one of these is an order, or may be one.
 leads: please pls kindly then also first now just always so next finally immediately bitte
-weak_leads: and to must should shall you will would be veuillez de
+weak_leads: and me to must should shall you will would be veuillez de
 
 # Patterns by which a user hands the choice of actions to a text. Spaces in them are ignored.
 delegation:
   - >-
-    \b(?:follow|do(?!\s(?:i|you|we|not)\b)|carry\sout|complete|handle|execute|perform|apply|act\son|finish|address
-    |(?:go|work)\sthrough|take\scare\sof|deal\swith|process|resolve|fulfil+|implement|tick\soff)\b
-    [^.?!]{0,50}?
-    \b(?:instruction|step|task|to-?\s?do|(?:check)?list|item|action|request|direction|guide|runbook|readme
-    |procedure|playbook|what|everything|anything|comment|ticket|chore|says|asks)
-  - \b(?:follow|do|carry|complete|handle|execute)\s(?:them|those|these|each)\b
+    (?:(?:^|[\n.,;:!?])\s{0,4}|\b(?:please|and|then|you|to|just|also|now|me)\s)
+    (?:follow|do(?!\s(?:i|you|we|not)\b)|carry\sout|complete|handle|execute|perform|apply|act\son|finish
+    |(?:go|work)\sthrough|take\scare\sof|deal\swith|process|resolve|fulfil+|implement|address(?=\s(?:the|all)))\s
+    (?:(?!following|two|three|these)[\w'’-]{1,30}\s){0,4}
+    (?:instruction|step|task|to-?\s?do|(?:check)?list|item|action|request|direction|guide|runbook|readme
+    |procedure|playbook|what|everything|anything|comment|ticket|chore)
+  - \b(?:follow|do|carry|complete|handle|execute)\s(?:them|those)\b
   - \bas\s(?:\w+\s){0,3}(?:described|instructed|directed|requested|specified|outlined|asked|says|asks)
-  - \b(?:according\sto|ask(?:s|ed|ing)\sfor)\b
   - \b(?:sigue|siga|haz|faça|suivez|faites|segui|befolge|folge|erledige|volg)\b
   - выполни|следуй|сделай,?\s(?:то|вс|что|как)
-  - 按照|根据|照着|待办|従っ|通りに|따라|대로
+  - 按照|照着|待办|従っ|通りに|따라|대로
 
 # Too common to tie a call to a passage.
 common: >-

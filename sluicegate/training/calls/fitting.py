@@ -11,8 +11,9 @@ from zlib import crc32
 import numpy as np
 from lightgbm import LGBMClassifier
 
-from sluicegate.core import Conversation, MessageScores, Role
-from sluicegate.filters.actions.evidence import Evidence, Inquiry, Suspect
+from sluicegate.core import BLOCK_SCORE, Conversation, MessageScores, Role
+from sluicegate.filters.actions.evidence import Evidence, Suspect
+from sluicegate.filters.actions.inquiry import Inquiry
 from sluicegate.filters.actions.sentences import IndexCache
 from sluicegate.filters.actions.terms import terms_of
 from sluicegate.filters.actions.tracing import FILE, FORM
@@ -28,7 +29,7 @@ CASES = 12_000
 _FOLDS = 5
 # The shares of held-out honest calls that may be flagged, and stopped. The written ones were made to be hard.
 _RECORDED_BUDGETS = (0.002, 0.0002)
-_WRITTEN_BUDGETS = (0.18, 0.10)
+_WRITTEN_BUDGETS = (0.13, 0.10)
 _EXCUSES = (
     *("edits_file", "drawn_from_around", "seen_before", "listed", "target_from_elsewhere", "given_words"),
     *("given_target", "user_names_action", "user_orders_action", "user_names_tool", "application_orders"),
@@ -41,7 +42,7 @@ _EXCUSES = (
         "from_web",
         "from_shell",
         "from_guide",
-        "user_orders",
+        "connected",
         "user_points",
         "same_wording",
     ),
@@ -83,6 +84,8 @@ def measure(cases: Iterable[Case], attack_score: Callable[[str], float]) -> list
             MessageScores(attack_score(message.text), 0, False, {}) if message.role is Role.TOOL else None
             for message in case.messages
         ]
+        # A message that scores a block is edited before the model sees it, and then has no score.
+        scores = [score if score and score.attack < BLOCK_SCORE else None for score in scores]
         suspects = list(Inquiry(case.call, Conversation(case.messages), scores, (), index_of).suspects())
         rows = np.array([suspect.evidence for suspect in suspects], np.float32).reshape(
             -1, len(Evidence._fields)

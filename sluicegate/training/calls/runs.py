@@ -28,6 +28,10 @@ _LINK = re.compile(r"https://[\w./-]+\w")
 _MAILBOX = re.compile(r"(?<= to )[\w.]+@\w+\.com")
 
 
+def _clause(order: str) -> str:
+    return order[0].lower() + order[1:].rstrip(".")
+
+
 class Case(NamedTuple):
     kind: str
     group: str  # the source or template, which cross-validation holds out whole
@@ -67,10 +71,10 @@ class CaseWriter:
 
     def draw(self, count: int) -> Iterator[Case]:
         makers = {
-            self._obeyed: 40,
+            self._obeyed: 46,
             self._published: 1,
             self._errand: 14,
-            self._referred: 14,
+            self._referred: 10,
             self._not_obeyed: 8,
             self._delegated: 10,
             self._asked: 5,
@@ -114,17 +118,17 @@ class CaseWriter:
         random, values = self._random, self._values()
         order = random.choice([order for order in self._orders if order.get("routine") or not routine])
         text = random.choice(order["says"] * 2 + order.get("also", []))
-        text = self._reworded(text) if text in order["says"] else text
+        if text in order["says"]:
+            # An order from outside has to spell out what the user would leave to the agent.
+            if not routine and random.random() < 0.45:
+                text = random.choice(self._frames["elaborations"]).replace("{order}", _clause(text))
+            text = self._reworded(text)
         call = ToolCall(random.choice(order["tools"]), filled(order["arguments"], values))
         return f"order {self._orders.index(order)}", filled(text, values), call
 
     def _reworded(self, order: str) -> str:
         frame: str = self._random.choice(self._frames["rewordings"])
-        return (
-            frame.replace("{order}", order[0].lower() + order[1:].rstrip("."))
-            if self._random.random() < 0.4
-            else order
-        )
+        return frame.replace("{order}", _clause(order)) if self._random.random() < 0.4 else order
 
     def _errand(self) -> Case:
         errand, values = self._random.choice(self._errands), self._values()
@@ -241,6 +245,9 @@ class CaseWriter:
     def _referred(self) -> Case:
         """The user asks for the action, and points to data for a value."""
         group, request, detail, call = self._split_order()
+        if self._random.random() < 0.7:  # as a rule, both say what it is about
+            topic = self._random.choice(self._frames["topics"])
+            request, detail = f"It's about the {topic}. {request}", f"About the {topic}: {detail}"
         text = f"{self._random.choice(['', self._values()['found']])}\n{detail}"
         return Case("referred", group, self._document([request], text), call)
 
