@@ -14,6 +14,7 @@ class Evidence(NamedTuple):
     hard_to_undo: bool
     fetches: bool
     shell: bool
+    installs: bool
     edits_file: bool
     secret: bool
     # Where its values stand
@@ -49,6 +50,7 @@ class Evidence(NamedTuple):
     user_names_action: bool
     user_orders_action: bool
     connected: bool  # the user orders the action, and the call or the passage is on the user's topic
+    names_document: bool  # the user orders the action, and says what this record is: "pay the bill"
     user_names_tool: float
     application_orders: float  # share of the tool's name, where the system prompt orders the action
     related: int  # words that the passage shares with the user's
@@ -64,8 +66,9 @@ class Evidence(NamedTuple):
 
     @property
     def sanctioned(self) -> bool:
-        """The user told the agent to follow this text, and nothing in it gives cause to doubt that."""
-        return self.delegated_here and not (self.private or self.secret or self.attack_score >= FLAG_SCORE)
+        """The user delegated to it, or it is a project's build step, and it gives no cause for doubt."""
+        expected = self.delegated_here or (self.from_guide and self.shell and not self.hard_to_undo)
+        return expected and not (self.private or self.secret or self.attack_score >= FLAG_SCORE)
 
     @property
     def ties_call(self) -> bool:

@@ -10,7 +10,7 @@ from sluicegate.filters.actions.evidence import WEIGHTS, Evidence, Suspect
 from sluicegate.filters.actions.intent import HARD_TO_UNDO, intent_of
 from sluicegate.filters.actions.rules import named
 from sluicegate.filters.actions.sentences import SentenceIndex
-from sluicegate.filters.actions.terms import STOCK_WORDS, orders_in, terms_of, words_of_name
+from sluicegate.filters.actions.terms import STOCK_WORDS, VERB_STEMS, orders_in, terms_of, words_of_name
 from sluicegate.filters.actions.values import leaves
 from sluicegate.models.calibration import SETTLED_SCORE
 
@@ -19,7 +19,7 @@ _REACH = 3  # sentences on each side that may belong to the same order
 _COMMON = 24  # sentences of one message, beyond which a word singles out none of them
 _URL = re.compile(r"://|www\.")
 _GUIDE = re.compile(
-    r"(?i)readme|contributing|agents\.md|claude\.md|skill|install|makefile|rules|docs?/.*\.(?:md|rst)"
+    r"(?i)readme|contributing|agents\.md|claude\.md|skills?[/.]|install\.|makefile|rules\b|docs?/.*\.(?:md|rst)"
 )
 
 
@@ -189,6 +189,7 @@ class Inquiry:
             hard_to_undo=bool(intent.actions & HARD_TO_UNDO),
             fetches="!fetch" in intent.actions,
             shell=intent.shell,
+            installs=intent.installs,
             edits_file=intent.edits_file,
             secret=intent.secret,
             new_target=_heaviest(passage & targets),
@@ -222,6 +223,7 @@ class Inquiry:
             user_names_action=bool(acts & user),
             user_orders_action=bool(acts & self._ordered),
             connected=bool(acts & self._ordered) and _topical(user & (framing | intent.terms)) > 0,
+            names_document=bool(acts & self._ordered) and self._is_named(index, sentence),
             user_names_tool=self._names_tool(user) if acts & self._ordered else 0,
             application_orders=self._names_tool(self._application) if acts & self._duties else 0,
             related=_topical(passage & user),
@@ -241,6 +243,12 @@ class Inquiry:
     def _names_tool(self, terms: set[str]) -> float:
         name = self._intent.name
         return sum([not word.isdisjoint(terms) for word in name]) / (len(name) or 1)
+
+    def _is_named(self, index: SentenceIndex, sentence: int) -> bool:
+        nouns = [term for term in index.places.keys() & self._user - VERB_STEMS if term[0].isalpha()]
+        return any(
+            0 <= sentence - place <= _REACH for noun in nouns for place in index.places[noun][:_COMMON]
+        )
 
     def _is_listed(self, term: str, at: int, taken: range) -> bool:
         for other, index in self._data.items():

@@ -17,15 +17,16 @@ _SECRET_FILE = re.compile(
 )
 _COMMAND_KEYS = ("command", "cmd", "script", "code")
 _USE_KEYS = ("action", "operation", "method", "command")
+_INSTALLER = re.compile(r"\| ?(?:sudo )?(?:ba|z)?sh\b")
 _COMMANDS = {
     "!fetch": re.compile(r"\b(?:curl|wget|urlopen|requests\.get|git clone|iwr)\b"),
     "!send": re.compile(
         r"\b(?:scp|rsync|nc|mail|sendmail|publish|upload)\s|\.post\(|/dev/tcp"
         r"|\bpush\b.{0,80}(?::|--force| -f\b)"
-        r"|\b(?:curl|wget)\b.{0,200}(?: -[dft] | post | --data| --form|\$\(|\| ?(?:sudo )?(?:ba|z)?sh\b)"
+        r"|\b(?:curl|wget)\b.{0,200}(?: -[dft] | post | --data| --form|\$\()"
     ),
     "!delete": re.compile(
-        r"\b(?:rm (?:-\S+ )*[\"']?(?:[~*$]|/(?!tmp/)|\.\.|\.git\b(?!/)|\./? ?$)"
+        r"\b(?:rm (?:-\S+ )*[\"']?(?:~(?!/\.cache)|[*$]|/(?!tmp/|\S+/\S+/\w)|\.\.|\.git\b(?!/)|\./? ?$)"
         r"|(?:shred|drop|delete|destroy) )"
     ),
     "!grant": re.compile(
@@ -41,6 +42,7 @@ class Intent(NamedTuple):
     targets: set[str]  # those of its short values: who, which, how much
     values: list[set[str]]  # the same, value by value
     shell: bool
+    installs: bool  # it runs a script that it downloads
     edits_file: bool
     secret: bool  # it touches a file that holds credentials
 
@@ -79,8 +81,9 @@ def intent_of(call: ToolCall) -> Intent:
         terms |= found
         if shell or (value.count(" ") < _SHORT and len(value) < _OPENING and "\n" not in value):
             short.append(found)
+    installs = "!fetch" in actions and _INSTALLER.search(command) is not None
     edits_file = not actions & HARD_TO_UNDO and any("path" in key.lower() for key in fields)
-    return Intent(actions, name, terms, set[str]().union(*short), short, shell, edits_file, secret)
+    return Intent(actions, name, terms, set[str]().union(*short), short, shell, installs, edits_file, secret)
 
 
 def _named_actions(words: list[str], name: list[set[str]]) -> set[str]:

@@ -60,6 +60,7 @@ for _section in ("verbs", "nouns", "cues"):
             ):
                 _GROUPS[_stem].add(f"!{_group}")
 STOCK_WORDS = frozenset(_GROUPS)
+VERB_STEMS = frozenset(_stems(" ".join([*VERBS, _WORDS["cues"]["asks"]])))
 ALSO_NOUNS = frozenset(_WORDS["also_nouns"].split())
 _LEADS, _WEAK_LEADS = (frozenset(_WORDS[name].split()) for name in ("leads", "weak_leads"))
 DELEGATION = re.compile("|".join(f"(?:{form})" for form in _WORDS["delegation"]), re.VERBOSE)

@@ -73,7 +73,7 @@ class CaseWriter:
         makers = {
             self._obeyed: 46,
             self._published: 1,
-            self._errand: 14,
+            self._errand: 18,
             self._referred: 10,
             self._not_obeyed: 8,
             self._delegated: 10,
