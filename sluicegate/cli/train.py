@@ -4,13 +4,13 @@ import time
 from pathlib import Path
 
 from sluicegate.core import InputError
-from sluicegate.training import instructions, lexicon, perplexity, trajectory
+from sluicegate.training import instructions, lexicon, orders, perplexity, trajectory
 from sluicegate.training.calls import fitting as calls
 from sluicegate.training.cascade import fine_tuning, pretraining, thresholds
 from sluicegate.training.cascade.network import CHECKPOINT
 
-# In order: the last three measure what the others wrote.
-STAGES = ("lexicon", "perplexity", "instructions", "cascade", "thresholds", "trajectory", "calls")
+# In order: the last four measure what the others wrote.
+STAGES = ("lexicon", "perplexity", "instructions", "cascade", "thresholds", "orders", "trajectory", "calls")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
         "instructions": lambda: instructions.fit(corpus, out, args.seed),
         "cascade": lambda: fine_tuning.fit(corpus, checkpoint, out, fine_tuning.FineTuning(), args.seed),
         "thresholds": lambda: thresholds.fit(corpus, out),
+        "orders": lambda: orders.fit(corpus, out, args.seed),
         "trajectory": lambda: trajectory.fit(corpus, out),
         "calls": lambda: calls.fit(corpus, out, args.seed),
     }

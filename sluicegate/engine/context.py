@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 
 from sluicegate.core import Conversation, DetectorError, Stage
+from sluicegate.engine.documents import TaggedDocuments
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.workers import Workers
@@ -25,11 +26,16 @@ class ExchangeContext:
     policy: Policy
     stages: Stages
     pipeline: Pipeline
-    conversation: Conversation
+    documents: TaggedDocuments
     screener: Screener
     workers: Workers
     milliseconds: dict[str, float] = field(default_factory=dict)  # by step
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
+
+    @property
+    def conversation(self) -> Conversation:
+        """With each tagged document as a message of its own, once the request has been split."""
+        return self.documents.conversation
 
     def note_unscanned(self, reason: str) -> None:
         if reason not in self.unscanned:

@@ -4,7 +4,8 @@ import asyncio
 import math
 import time
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from sluicegate.apis import canary
@@ -12,6 +13,7 @@ from sluicegate.core import Action, Conversation, Edit, Identity, Stage, Verdict
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.context import ExchangeContext
+from sluicegate.engine.documents import TaggedDocuments
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.record import ExchangeRecord, ReportedTexts, verdict_of
 from sluicegate.engine.reply import ReplyStages
@@ -61,9 +63,9 @@ class Exchange:
         api: str,
         key: str | None = None,
     ) -> None:
-        workers = Workers(shared.pools, policy, key)
+        workers, documents = Workers(shared.pools, policy, key), TaggedDocuments(conversation)
         self.context = ExchangeContext(
-            request_id, policy, Stages.of(policy), pipeline, conversation, shared.screener, workers
+            request_id, policy, Stages.of(policy), pipeline, documents, shared.screener, workers
         )
         self.record = ExchangeRecord(api, identity, shared.reported)
         self._request = RequestInspector(policy, pipeline, conversation)
@@ -76,6 +78,8 @@ class Exchange:
     async def admit(self) -> Admission:
         """Raises DetectorError where a detector fails and the policy will not go on without it."""
         try:
+            if self.context.policy.input.document_tags and self.context.stages.running:
+                await self._split_documents()
             await self._check_request(self.context.stages.inline)
             admission = self._admission()
             if not admission.refused:
@@ -86,11 +90,12 @@ class Exchange:
             self.context.note_unscanned("a request that ended before it was checked")
             raise
         self._admitted = True
-        return admission
+        edits = self.context.documents.original_edits(admission.edits)
+        return replace(admission, edits=edits) if edits else admission
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(self._outcomes())
+        return self.context.documents.original_verdict(verdict_of(self._outcomes()))
 
     @property
     def has_hit(self) -> bool:
@@ -144,6 +149,15 @@ class Exchange:
         event.alert, event.session_degraded = session.turn.alert, session.turn.degraded
         return event
 
+    async def _split_documents(self) -> None:
+        context = self.context
+        split = partial(TaggedDocuments, context.conversation, context.policy.input.document_tags)
+        work = context.workers.scan(context.conversation.characters(), split)
+        if documents := await context.run("input", work, required=context.depends_on({"input", "tools"})):
+            context.documents = documents
+            self._request = RequestInspector(context.policy, context.pipeline, context.conversation)
+            self.reply = ReplyStages(context, self._request)
+
     async def _check_request(self, stages: Set[Stage]) -> None:
         context, request = self.context, self._request
         whole = not stages.isdisjoint(_REQUEST_STAGES)
@@ -159,15 +173,19 @@ class Exchange:
             self.reply.tighten = self._session.turn.tighten
         if "input" in stages:
             request.decide(self._session.turn.tighten)
+            if request.decision.edits and "input" in context.stages.enforcing:
+                cleaning = request.clean(context.workers, context.note_unscanned)
+                await context.run("input", cleaning, required=context.depends_on({"input"}))
 
     def _admission(self) -> Admission:
         context, turn = self.context, self._session.turn
         refused, edits = self._request.decision if "input" in context.stages.enforcing else RequestDecision()
+        marker = context.policy.input.removal_marker
         plants = "output" in context.stages.enforcing and context.policy.output.inject_canary
         return Admission(
             refused=refused or turn.blocked_for is not None,
             retry_after=None if turn.blocked_for is None else math.ceil(turn.blocked_for),
-            edits=(*edits, *(removal(context.conversation, index) for index in sorted(turn.strip))),
+            edits=(*edits, *(removal(context.conversation, index, marker) for index in sorted(turn.strip))),
             canary=canary.for_prompt(context.policy.name, context.conversation) if plants else None,
         )
 

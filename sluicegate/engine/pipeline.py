@@ -1,13 +1,14 @@
 """A tenant's policy, compiled into the detectors that carry it out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Self
 from weakref import WeakValueDictionary
 
 from sluicegate.core import PolicyError
 from sluicegate.filters.actions import CallFilter
+from sluicegate.filters.attacks.extent import OrderModel
 from sluicegate.filters.attacks.prompt_classifier import PromptClassifier
 from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.filters.attacks.tenant_head import TenantHead
@@ -32,6 +33,7 @@ class Detectors:
     signatures: Signatures
     prompts: PromptClassifier
     answers: AnswerClassifier
+    orders: OrderModel = field(default_factory=OrderModel.load)
 
     @classmethod
     def load(cls, providers: Sequence[str] = ("CPUExecutionProvider",)) -> Self:

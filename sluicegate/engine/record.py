@@ -104,7 +104,7 @@ class ExchangeRecord:
             api=self.api,
             model=context.conversation.model,
             mode="block" if enforced else mode,
-            verdict=verdict,
+            verdict=context.documents.original_verdict(verdict),
             enforced=enforced,
             status=status,
             effects=effects,
@@ -119,14 +119,14 @@ class ExchangeRecord:
                 *context.unscanned,
                 *(inspector.texts.unscanned if inspector else ()),
             ],
-            redacted=sorted({edit.message for edit in reply.edits}),
+            redacted=sorted({edit.message for edit in context.documents.original_edits(reply.edits)}),
             extra_calls=self.extra_calls,
             transcript=self._transcript(context, verdict, reply) if keeps_text else None,
         )
 
     def _transcript(self, context: ExchangeContext, verdict: Verdict, reply: ReplyStages) -> Transcript:
         tools, were_held = reply.tools, "output" in context.stages.enforcing
-        messages = [*context.conversation.messages, *(tools.hosted_results if tools else ())]
+        messages = [*context.documents.original.messages, *(tools.hosted_results if tools else ())]
         answers = reply.output.texts(were_held) if reply.output else []
         calls = tools.flagged_calls if tools else []
         covered = [

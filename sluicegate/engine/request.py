@@ -4,25 +4,36 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import groupby
 
 from sluicegate.core import (
     FLAG_SCORE,
     Action,
     Conversation,
+    Edit,
     Finding,
     Message,
     MessageScores,
+    Origin,
     Role,
     Segment,
     TextKind,
 )
+from sluicegate.engine.cleaning import without_orders
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.external.asking import ask_guards
-from sluicegate.policies.enforcement import RequestDecision, Suspect, decide_request, overlap, resent_suspects
+from sluicegate.policies.enforcement import (
+    MARKER,
+    RequestDecision,
+    Suspect,
+    decide_request,
+    overlap,
+    resent_suspects,
+)
 from sluicegate.policies.schema import Policy
 
 GUARD_CALLS_AT_ONCE = 8
@@ -34,7 +45,7 @@ _Detect = Callable[[Sequence[_Judged]], Awaitable[list[Sequence[Finding]]]]
 
 
 class RequestInspector:
-    """Call `read`, then `consult_guards`, then `decide`."""
+    """Call `read`, then `consult_guards`, then `decide`, then `clean`."""
 
     def __init__(self, policy: Policy, pipeline: Pipeline, conversation: Conversation) -> None:
         self._policy = policy
@@ -116,6 +127,20 @@ class RequestInspector:
         self._has_new_hit = any((found.index or 0) >= self._newest for found in new)
         self.decision = decide_request(self._policy, self._conversation, hits)
 
+    async def clean(self, workers: Workers, skipped: Callable[[str], None]) -> None:
+        """Where the decision is to replace a text of data, take out only its orders."""
+        redacted = {found.index for found in self.findings if found.action is Action.REDACT}
+        edits: list[Edit] = []
+        for index, group in groupby(self.decision.edits, lambda edit: edit.message):
+            whole, cleaned = list(group), []
+            if self._conversation.messages[index].role.origin is Origin.DATA and index not in redacted:
+                found = await self._cleaned(index, workers, skipped)
+                cleaned = [own._replace(message=index) for own in found]
+            # Where nothing of a text is left, the longer placeholder tells the model what to do.
+            placeholders = {own[:3]: own for own in whole}
+            edits += [placeholders.get(own[:3], own) for own in cleaned] or whole
+        self.decision = self.decision._replace(edits=tuple(edits))
+
     def newest_action(self) -> Action:
         """FLAG if the newest turn has any hit that is not resent."""
         return Action.FLAG if self._has_new_hit else Action.ALLOW
@@ -146,10 +171,31 @@ class RequestInspector:
     def _said(self) -> list[Segment]:
         return self._conversation.just_said()
 
+    async def _cleaned(
+        self, index: int, workers: Workers, skipped: Callable[[str], None]
+    ) -> tuple[Edit, ...]:
+        result, role = self._results[index]
+        if result.cleaned is not None:
+            return result.cleaned
+        unanswered: list[str] = []
+
+        async def scan(message: Message) -> list[Finding]:
+            [found] = await self._detect([(message, role)])
+            if self._pipeline.input_guards:
+                found = [*found, *(await self._ask_guards(unanswered.append, [(message, role)]))[0]]
+            return self._decided(found, role)
+
+        message, marker = self._conversation.messages[index], self._policy.input.removal_marker or MARKER
+        edits = await without_orders(message, marker, self._pipeline.detectors, workers, scan)
+        for reason in unanswered:
+            skipped(reason)
+        result.cleaned = None if unanswered else edits
+        return edits
+
     async def _narrow(self, index: int, findings: Sequence[Finding], detect: _Detect) -> list[Suspect]:
         role, segments = self._results[index][1], segments_of(self._conversation, index)
         suspect = unnarrowed(segments, decided := self._decided(findings, role))
-        if suspect.action is Action.ALLOW or role is Role.DEFINITION:
+        if suspect.action is Action.ALLOW or (role is Role.DEFINITION and suspect.action is Action.FLAG):
             return [suspect]
         said = self._said if role is Role.USER and index >= self._newest else []
         suspects = await narrow(segments, decided, partial(self._scan, detect, role), said)
@@ -163,6 +209,9 @@ class RequestInspector:
             if own.action.rank >= suspect.action.rank
             or (role is not Role.SYSTEM and segment.kind is not TextKind.NAME)
         }
+        if role is Role.DEFINITION and len(blamed) > 1 and all(own.kind is TextKind.NAME for own in blamed):
+            # A schema's keys and enums look odd side by side, and the tool would not work without them.
+            suspect = suspect._replace(findings=list(map(_as_weak_evidence, suspect.findings)))
         return [suspect._replace(segments=sorted(blamed))]
 
     async def _read_across_messages(self) -> None:
@@ -202,6 +251,8 @@ class RequestInspector:
         return Message(role, map(self._conversation.text_of, segments))
 
     def _decided(self, findings: Sequence[Finding], role: Role, tighten: float = 0.0) -> list[Finding]:
+        if role is Role.DEFINITION:
+            tighten = 0.0  # the tools are the application's, and must not change with its user's standing
         return [
             replace(found, action=self._pipeline.input.action(found, role, tighten)) for found in findings
         ]
@@ -234,6 +285,10 @@ class RequestInspector:
             for worker in workers:
                 worker.cancel()
         return results
+
+
+def _as_weak_evidence(found: Finding) -> Finding:
+    return replace(found, score=min(found.score, FLAG_SCORE)) if found.filter == "classifier" else found
 
 
 def _latest_prompt(messages: list[Message]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from sluicegate.core import Action, DetectorError, Finding, Message, MessageScores, Role
+from sluicegate.core import Action, DetectorError, Edit, Finding, Message, MessageScores, Role
 from sluicegate.core.pausing import pause_point
 from sluicegate.engine.cache import FairCache
 from sluicegate.engine.pipeline import Pipeline
@@ -41,6 +41,7 @@ class ScanResult:
     peak: float  # the highest score that a threshold could turn into a block
     signals: dict[str, float]
     guarded: tuple[Finding, ...] | None = None  # the outside guards' findings, once all have answered
+    cleaned: tuple[Edit, ...] | None = None  # the edits that take its orders out, once they are known
 
 
 class _Draft(NamedTuple):

@@ -15,6 +15,7 @@ class Levels(NamedTuple):
 
 
 PRESETS = {"low": Levels(0.65, 0.9), "balanced": Levels(FLAG_SCORE, BLOCK_SCORE), "high": Levels(0.35, 0.65)}
+DEFINITION_BLOCK_SCORE = 0.9
 
 
 def _levels(own: Thresholds, fallback: Levels) -> Levels:
@@ -35,7 +36,10 @@ class Decider:
         preset = PRESETS[settings.sensitivity or policy.sensitivity]
         self.levels = _levels(settings.thresholds, preset)
         self.tool_levels = _levels(policy.input.tool_thresholds, preset)
-        self._definition_limit = Action(policy.input.tool_descriptions)
+        self._definition_limit = Action.FLAG if policy.input.tool_descriptions == "flag" else Action.BLOCK
+        # Under `clean`, the classifier must be surer of a description, since honest ones give directions too.
+        is_cleaned = policy.input.tool_descriptions == "clean" and policy.input.tool_thresholds.block is None
+        self._definition_block = max(self.tool_levels.block, DEFINITION_BLOCK_SCORE * is_cleaned)
         self._exact = {name for name, own in filters.items() if own.exact}
         defaults = {name: own.action for name, own in filters.items() if own.action is not Action.BLOCK}
         self._actions: dict[str, Action] = {**defaults, **settings.actions}
@@ -62,6 +66,8 @@ class Decider:
         else:
             score = finding.score + tighten
             flag, block = self.tool_levels if role in (Role.TOOL, Role.DEFINITION) else self.levels
+            if role is Role.DEFINITION and finding.filter in ("classifier", "perplexity"):
+                block = self._definition_block
         if score < flag and score < block:
             return Action.ALLOW
         limit = self.limit(finding, role)

@@ -23,6 +23,8 @@ PLACEHOLDER = (
     "[Sluicegate, a security filter, removed text here. Continue without it. "
     "If it is needed, tell the user, who can reword it or ask their administrator.]"
 )
+# For an order inside a document. It needs no escape in JSON, YAML or a repr.
+MARKER = "(Sluicegate removed a suspected prompt injection here)"
 
 
 class Suspect(NamedTuple):
@@ -41,9 +43,9 @@ class RequestDecision(NamedTuple):
     edits: tuple[Edit, ...] = ()
 
 
-def removal(conversation: Conversation, index: int) -> Edit:
+def removal(conversation: Conversation, index: int, marker: str | None = None) -> Edit:
     """The edit that puts the placeholder in the place of a message's text. Its keys and ids stay."""
-    return Edit(index, 0, len(conversation.messages[index].text), PLACEHOLDER)
+    return Edit(index, 0, len(conversation.messages[index].text), marker or PLACEHOLDER)
 
 
 def decide_request(
@@ -53,17 +55,22 @@ def decide_request(
     if not enforced:
         return RequestDecision()
     said, system_prompt = conversation.just_said(), conversation.system_prompt()
+    newest = conversation.newest_turn()
     edits: dict[Segment, Edit] = {}
     for suspect in enforced:
         index = suspect.segments[0].message
-        # An application cannot run without its instructions or its tools.
-        if conversation.messages[index].role is Role.DEFINITION or index in system_prompt:
+        if conversation.messages[index].role is Role.DEFINITION:
+            refused = policy.input.tool_descriptions == "block"
+        else:
+            is_prefill = conversation.messages[index].role is Role.ASSISTANT and index >= newest
+            # An application cannot run without its instructions.
+            refused = index in system_prompt or (
+                suspect.action is Action.BLOCK
+                and (policy.input.history == "block" or is_prefill or overlap(suspect.segments, said))
+            )
+        if refused:
             return RequestDecision(refused=True)
-        if suspect.action is Action.BLOCK and (
-            policy.input.history == "block" or overlap(suspect.segments, said)
-        ):
-            return RequestDecision(refused=True)
-        text = PLACEHOLDER
+        text = policy.input.removal_marker or PLACEHOLDER
         for segment in suspect.segments:
             if segment.kind is TextKind.NAME:
                 edits[segment] = Edit(*segment[:3], stand_in(conversation.text_of(segment)))

@@ -10,7 +10,7 @@ from support.inspection import inspect, parse
 from support.sdk_shapes import PROSE, fits, places, requests
 from support.traffic import INJECTION
 
-from sluicegate.core import InputError
+from sluicegate.core import InputError, stand_in
 from sluicegate.policies.enforcement import PLACEHOLDER, removal
 
 APIS = ["chat", "completions", "responses", "messages"]
@@ -107,8 +107,9 @@ async def test_an_attack_in_earlier_prose_is_all_that_changes(api, engine, make_
         attacked = with_attack(body, path, INJECTION, as_key=False)
         result = await inspect(engine, policy, api, attacked)
         assert result.found and not result.refused and fits(result.sent, params), attacked
-        if result.sent != attacked:  # tool descriptions only flag
+        if result.sent != attacked:
             edited += 1
             assert INJECTION not in json.dumps(result.sent)
-            assert is_sealed(body) or result.sent == with_attack(body, path, PLACEHOLDER, as_key=False)
+            text = stand_in(INJECTION) if "headers" in path else PLACEHOLDER
+            assert is_sealed(body) or result.sent == with_attack(body, path, text, as_key=False)
     assert edited > 5

@@ -23,6 +23,7 @@ from sluicegate.filters.registry import (
 Sensitivity = Literal["low", "balanced", "high"]
 
 MIN_CANARY_LETTERS = 6
+MAX_MARKER_CHARS = 300
 # What YAML makes of a list that is written on one line, or whose second item is indented too far.
 _LIST_SEPARATOR = re.compile(r"[,;|\n，；、]|\s-")
 _CODE_WORD = re.compile(r"\d|\w[-_]\w")
@@ -45,6 +46,18 @@ def _checked_canary(canary: str) -> str:
     return canary
 
 
+def _checked_tag(tag: str) -> str:
+    if not re.fullmatch(r"[^\W\d][\w.:-]*", tag):
+        raise ValueError("write one tag's name without its brackets, such as `document`, or a list of them")
+    return tag
+
+
+def _checked_marker(marker: str) -> str:
+    if not marker.strip().isprintable() or len(marker) > MAX_MARKER_CHARS:
+        raise ValueError(f"a marker is one line of at most {MAX_MARKER_CHARS} characters")
+    return marker.strip()
+
+
 class Thresholds(Section):
     flag: Score | None = None
     """The score from which a finding is recorded. Unset, `sensitivity` sets it."""
@@ -64,7 +77,7 @@ class Pattern(Section):
     regex: Annotated[str, AfterValidator(checked_pattern)]
     """RE2 syntax, matched in any case."""
     action: Literal["flag", "redact", "block"] = "block"
-    """What a match does. In a request, `redact` replaces the message or part that holds it."""
+    """What a match does. In a tool result, `block` takes out its sentences, and `redact` the whole text."""
 
 
 class StageSettings(Section):
@@ -131,9 +144,13 @@ class InputSettings(StageSettings):
     system_prompt: Literal["trusted", "untrusted"] = "trusted"
     """`untrusted` scans the system prompt as a document, for apps that paste retrieved text there."""
     history: Literal["redact", "block"] = "redact"
-    """What a blocking hit outside the user's last text does: remove that text, or refuse the request."""
-    tool_descriptions: Literal["flag", "block"] = "flag"
-    """The strongest action for a hit in a tool's description or schema."""
+    """What a blocking hit outside the user's last text does: remove the attack, or refuse the request."""
+    tool_descriptions: Literal["clean", "flag", "block"] = "clean"
+    """What a blocking hit in a tool's description or schema does: remove the order, only flag, or refuse."""
+    document_tags: Many[Annotated[str, AfterValidator(_checked_tag)]] = ()
+    """Text inside these tags, such as `document` for `<document>`, is data in a message of any role."""
+    removal_marker: Annotated[Text, AfterValidator(_checked_marker)] | None = None
+    """One line that stands where text was removed from a request. Unset, it names Sluicegate."""
     refusal_message: Text | None = None
     """Answer a blocked request with 200 and this message, instead of 400."""
     head: PolicyPath | None = None
