@@ -19,7 +19,7 @@ class AsyncFirewall:
     def __init__(self, policy: Path | str | None = None, tenant: str | None = None) -> None:
         policies = load_policies(policy)
         self.policy = policies.tenant(tenant)
-        self._engine = Engine(Detectors.load(policies.server.onnx_providers))
+        self._engine = Engine(Detectors.load(policies.server))
         self._engine.prepare([self.policy])
 
     async def scan(self, row: Mapping[str, Any]) -> Judgement:

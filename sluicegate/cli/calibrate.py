@@ -95,7 +95,7 @@ async def _from_files(
     )
     if unlabelled := sum(example.attack is None for example in usable):
         source += f", of which {unlabelled:,} have no `label` and count as benign"
-    engine = Engine(Detectors.load(policies.server.onnx_providers))
+    engine = Engine(Detectors.load(policies.server))
     try:
         return await ScoreSample.scored(engine, policy, args.stage, usable), source
     finally:

@@ -50,7 +50,7 @@ async def _measure(args: argparse.Namespace) -> list[ReportSection]:
     # The proxy gets a copy of the policy in another folder, so its paths must be absolute.
     policies = load_policies(args.policy and args.policy.absolute())
     policy = policies.tenant(args.tenant)
-    engine = Engine(Detectors.load(policies.server.onnx_providers))
+    engine = Engine(Detectors.load(policies.server))
     try:
         bench = Bench(engine, policy, policies.server, args.corpus, args.sample)
         await bench.warm_up()

@@ -94,7 +94,7 @@ def _examples(args: argparse.Namespace, policies: PolicySet, tenant: str) -> lis
 
 
 async def _learn(policies: PolicySet, policy: Policy, examples: Sequence[Example]) -> Learned:
-    engine = Engine(Detectors.load(policies.server.onnx_providers))
+    engine = Engine(Detectors.load(policies.server))
     try:
         return await Learner(engine, policy).learn(examples)
     finally:

@@ -1,6 +1,5 @@
 """A tenant's policy, compiled into the detectors that carry it out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Self
@@ -18,9 +17,11 @@ from sluicegate.filters.external import Guard, build_guard
 from sluicegate.filters.external.asking import TenantGuard
 from sluicegate.filters.external.settings import GuardSettings
 from sluicegate.filters.output import OutputFilters
+from sluicegate.models.arrays import SHIPPED
+from sluicegate.models.bundle import verified
 from sluicegate.models.providers import usable_providers
 from sluicegate.policies.decision import Decider
-from sluicegate.policies.schema import Policy
+from sluicegate.policies.schema import Policy, ServerSettings
 from sluicegate.text.views import reveal
 
 _serials = count()
@@ -36,11 +37,14 @@ class Detectors:
     orders: OrderModel = field(default_factory=OrderModel.load)
 
     @classmethod
-    def load(cls, providers: Sequence[str] = ("CPUExecutionProvider",)) -> Self:
-        providers = usable_providers(providers)
+    def load(cls, server: ServerSettings | None = None) -> Self:
+        server = server or ServerSettings()
+        providers = usable_providers(server.onnx_providers)
+        weights = verified(server.weights) if server.weights else SHIPPED
         reveal(["Its tables are built on first use."])
-        prompts = PromptClassifier.load(providers=providers)
-        return cls(Signatures.shipped(), prompts, AnswerClassifier.load(providers=providers))
+        prompts = PromptClassifier.load(weights, providers=providers)
+        answers = AnswerClassifier.load(weights, providers=providers)
+        return cls(Signatures.shipped(), prompts, answers, OrderModel.load(weights))
 
 
 class Pipeline:

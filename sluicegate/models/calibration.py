@@ -12,7 +12,7 @@ from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
 # Text that the n-gram model does not escalate scores under this, which is below every preset's thresholds.
 SETTLED_SCORE = 0.3
 _TAIL = 4.0  # in logits, the scale of the exponential tails towards 0 and 1
-_FILE = "calibration.json"
+FILE = "calibration.json"
 _FLAG_RISE, _FLAG_RISES_FROM = 2.2, 900  # logits for each doubling of length; characters
 _SHORT_TEXT = 2000  # characters
 
@@ -65,13 +65,13 @@ class Calibration:
 
     @classmethod
     def load(cls, weights: Path) -> Self:
-        path = weights / _FILE
+        path = weights / FILE
         try:
             return TypeAdapter(cls).validate_json(path.read_bytes())
         except (OSError, ValidationError) as error:
             raise ModelError(f"cannot read {path}: {error}") from error
 
     def save(self, weights: Path) -> None:
-        (weights / _FILE).write_bytes(
+        (weights / FILE).write_bytes(
             TypeAdapter(type(self)).dump_json(self, indent=2, by_alias=True) + b"\n"
         )

@@ -59,7 +59,7 @@ class Worker:
             recorder = Recorder(first.events, self.state_dir)
             stack.push_async_callback(recorder.close)
             sessions = Sessions.open(first.state.redis_url, self.state_dir, workers)
-            engine = Engine(Detectors.load(first.server.onnx_providers), sessions, recorder.record)
+            engine = Engine(Detectors.load(first.server), sessions, recorder.record)
             stack.push_async_callback(engine.close)
             newest = self.policies.current
             self.policies.current = _newest_usable(engine, newest, *earlier).keeping_keys(newest.keys)

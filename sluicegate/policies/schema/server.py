@@ -31,5 +31,7 @@ class ServerSettings(Section):
     """The memory that each worker's open requests may take. Past it, large ones wait or are refused."""
     allow_origins: Many[Annotated[str, AfterValidator(_origin)]] = ()
     """Web pages that may call the proxy from a browser, such as `https://app.example.com`."""
+    weights: PolicyPath | None = None
+    """A bundle that `sluicegate train` wrote, to use in place of the shipped classifiers."""
     onnx_providers: Many[str] = ("CPUExecutionProvider",)
     """ONNX Runtime providers for the deep stage, in order of preference."""

@@ -108,7 +108,7 @@ def _policy_file(bench: Bench, upstream: str, keys: dict[str, str]) -> dict[str,
     own.get("input", {}).pop("refusal_message", None)
     return {
         "upstream": {"url": upstream},
-        "server": {"onnx_providers": bench.server.onnx_providers},
+        "server": bench.server.model_dump(mode="json", include={"onnx_providers", "weights"}),
         "defaults": own,
         "tenants": {"prompts": tenant("prompts", "block"), "answers": tenant("answers", "log")},
     }
