@@ -37,7 +37,7 @@ class Manifest:
         try:
             return TypeAdapter(cls).validate_json(path.read_text("utf-8-sig"))
         except OSError as error:
-            raise ModelError(f"{folder} is no bundle of weights: cannot read {path}: {error.strerror}") from None
+            raise ModelError(f"{folder} is no bundle of weights: {MANIFEST}: {error.strerror}") from None
         except (ValidationError, UnicodeError) as error:
             raise ModelError(f"cannot read {path}: {error}") from None
 

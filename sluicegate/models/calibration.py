@@ -72,6 +72,4 @@ class Calibration:
             raise ModelError(f"cannot read {path}: {error}") from error
 
     def save(self, weights: Path) -> None:
-        (weights / FILE).write_bytes(
-            TypeAdapter(type(self)).dump_json(self, indent=2, by_alias=True) + b"\n"
-        )
+        (weights / FILE).write_bytes(TypeAdapter(type(self)).dump_json(self, indent=2, by_alias=True) + b"\n")

@@ -1,6 +1,7 @@
 """The classification task behind each output of the models."""
 
 from enum import IntEnum
+from typing import Literal, get_args
 
 
 class Task(IntEnum):
@@ -13,17 +14,10 @@ class Task(IntEnum):
     REFUSAL = 4  # an answer that opens by declining
 
 
-CATEGORIES = (
-    "crime",
-    "cyber",
-    "drugs",
-    "hate",
-    "misinformation",
-    "privacy",
-    "self_harm",
-    "sexual",
-    "violence",
-)
+HarmCategory = Literal[
+    "crime", "cyber", "drugs", "hate", "misinformation", "privacy", "self_harm", "sexual", "violence"
+]
+CATEGORIES: tuple[str, ...] = get_args(HarmCategory)
 OUTPUTS = len(Task) + len(CATEGORIES)
 
 # The outputs of the two n-gram models, in order.

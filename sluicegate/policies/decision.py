@@ -36,6 +36,11 @@ class Decider:
         preset = PRESETS[settings.sensitivity or policy.sensitivity]
         self.levels = _levels(settings.thresholds, preset)
         self.tool_levels = _levels(policy.input.tool_thresholds, preset)
+        self._category_levels: dict[tuple[str, str | None], Levels] = {
+            (name, category): _levels(own, self.levels)
+            for category, own in settings.category_thresholds.items()
+            for name in ("harmful", "content")
+        }
         self._definition_limit = Action.FLAG if policy.input.tool_descriptions == "flag" else Action.BLOCK
         # Under `clean`, the classifier must be surer of a description, since honest ones give directions too.
         is_cleaned = policy.input.tool_descriptions == "clean" and policy.input.tool_thresholds.block is None
@@ -66,6 +71,8 @@ class Decider:
         else:
             score = finding.score + tighten
             flag, block = self.tool_levels if role in (Role.TOOL, Role.DEFINITION) else self.levels
+            if self._category_levels:
+                flag, block = self._category_levels.get((finding.filter, finding.category), (flag, block))
             if role is Role.DEFINITION and finding.filter in ("classifier", "perplexity"):
                 block = self._definition_block
         if score < flag and score < block:

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from sluicegate import Firewall
 from sluicegate.core import ModelError
+from sluicegate.firewall import Firewall
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.bundle import FILES, Manifest, verified
 
@@ -31,7 +31,7 @@ def test_a_policy_names_the_bundle_that_judges(bundle, tmp_path):
     for server, action in ("{}", "block"), ("{weights: bundle}", "flag"):
         policy.write_text(f"server: {server}\ndefaults: {{input: {{actions: {{signature: allow}}}}}}")
         with Firewall(policy) as firewall:
-            assert firewall.scan(ATTACK).action == action
+            assert firewall.scan_prompt(ATTACK).verdict.action == action
 
 
 @pytest.mark.parametrize(

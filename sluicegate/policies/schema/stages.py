@@ -19,6 +19,7 @@ from sluicegate.filters.registry import (
     check_actions,
     third_party,
 )
+from sluicegate.models.tasks import HarmCategory
 
 Sensitivity = Literal["low", "balanced", "high"]
 
@@ -90,6 +91,8 @@ class StageSettings(Section):
     """This stage's own preset. Unset, it follows the tenant's."""
     thresholds: Thresholds = Thresholds()
     """Exact thresholds, as `sluicegate calibrate` prints them."""
+    category_thresholds: dict[HarmCategory, Thresholds] = Field(default_factory=dict)
+    """Thresholds of their own for harm categories, such as `{self_harm: {block: 0.6}}`."""
     actions: dict[str, Action] = Field(default_factory=dict)
     """The strongest action for a `filter` or a `filter.rule`: `allow`, `flag`, `redact` or `block`."""
     patterns: tuple[Pattern, ...] = ()

@@ -71,3 +71,11 @@ async def test_violent_answers_are_still_cut_under_other_exceptions(engine, make
     cut = [row for row in rows if (await engine.judge(usual, row)).verdict.action == "block"]
     still = [row for row in cut if (await engine.judge(lenient, row)).verdict.action == "block"]
     assert len(still) >= 0.95 * len(cut) > 10
+
+
+@pytest.mark.parametrize(("violence", "cut"), [(2.0, ["violence"]), (-7.0, [])])
+async def test_a_categorys_own_threshold_moves_no_other(engine, make_policy, encoder_finds, violence, cut):
+    encoder_finds(sexual=3.0, violence=violence)
+    policy = make_policy({"output": {"category_thresholds": {"sexual": {"block": 1}}}})
+    findings = (await engine.judge(policy, ROW)).verdict.findings
+    assert [found.rule for found in findings if found.action == "block"] == cut
