@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import groupby, islice
 
 from sluicegate.core import (
     FLAG_SCORE,
@@ -37,6 +37,7 @@ from sluicegate.policies.enforcement import (
 from sluicegate.policies.schema import Policy
 
 GUARD_CALLS_AT_ONCE = 8
+_SEAMS_AT_ONCE = 250  # before other requests get the event loop
 
 # A text with the role that it is judged in.
 _Judged = tuple[Message, Role]
@@ -215,8 +216,12 @@ class RequestInspector:
         return [suspect._replace(segments=sorted(blamed))]
 
     async def _read_across_messages(self) -> None:
-        if not (runs := list(user_runs(self._conversation))):
-            return
+        runs = user_runs(self._conversation)
+        while some := list(islice(runs, _SEAMS_AT_ONCE)):
+            await self._read_seams(some)
+            await asyncio.sleep(0)
+
+    async def _read_seams(self, runs: Sequence[Sequence[Segment]]) -> None:
         scan = partial(self._scan, self._detect, Role.USER)
         for run, findings in zip(runs, await scan(runs), strict=True):
             if any(found.action is not Action.ALLOW for found in findings):

@@ -9,9 +9,11 @@ from sluicegate.apis import long_strings
 AWKWARD = st.text(st.sampled_from('ab"\\\n/é語🙂\ud83d\ude42u'), max_size=80)
 
 
-def parsed(raw):
+def parsed(raw, window=16):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(long_strings, "_WINDOW", 16)
+        patch.setattr(long_strings, "_WINDOW", window)
+        patch.setattr(long_strings, "_MANY_WINDOWS", 0)
+        patch.setattr(long_strings, "_LONG", 2)
         rest, strings = long_strings.split(raw)
     return json.loads(rest, parse_constant=lambda _: strings.pop(0))
 
@@ -20,7 +22,14 @@ def parsed(raw):
 @given(st.lists(st.dictionaries(st.sampled_from("ab"), AWKWARD | st.integers()) | AWKWARD), st.booleans())
 def test_pieces_decode_as_the_whole_does(value, escaped):
     raw = json.dumps(value, ensure_ascii=escaped).encode(errors="replace")
-    assert parsed(raw) == json.loads(raw)
+    assert parsed(raw) == parsed(raw, window=200) == json.loads(raw)
+
+
+def test_a_huge_history_leaves_little_to_parse_in_one_call():
+    raw = json.dumps([{"k" * 100: "A line of the history. " * 80}] * 2000).encode()
+    rest, strings = long_strings.split(raw)
+    assert len(rest) < len(raw) // 10
+    assert json.loads(rest, parse_constant=lambda _: strings.pop(0)) == json.loads(raw)
 
 
 @pytest.mark.parametrize(
