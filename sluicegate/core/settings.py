@@ -1,6 +1,5 @@
 """The base of every group of settings."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
-from sluicegate.core.errors import PolicyError
+from sluicegate.core.secrets import read_secret
 
 _MOST_LISTED = 12
 
@@ -83,6 +82,4 @@ Variable = Annotated[str, AfterValidator(_variable_name)]
 
 
 def read_variable(name: str) -> str:
-    if not (value := os.environ.get(name, "").strip()):
-        raise PolicyError(f"the environment variable {name} is unset or empty")
-    return value
+    return read_secret(name)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,8 +10,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sluicegate.core import PolicyError
+from sluicegate.core.secrets import read_secret, secret_paths
 from sluicegate.core.setting_types import Mode, as_list
-from sluicegate.core.settings import read_variable
 from sluicegate.policies.documents import Document, read_document
 from sluicegate.policies.error_messages import describe
 from sluicegate.policies.schema import DEFAULT_TENANT, Policy, PolicyFile
@@ -36,6 +37,7 @@ class PolicyLoader:
     def load(self, *, needs_keys: bool = False) -> PolicySet:
         """With `needs_keys`, a file that lists no keys admits nobody, where it would admit everybody."""
         self.sources = [self.path] if self.path else []
+        self.sources += secret_paths() if self.serving else []
         root = self._read_main()
         if isinstance(folder := root.get("tenants"), str):
             self.sources.append(self._folder / folder)
@@ -167,13 +169,13 @@ def _digests(document: Document) -> Iterator[str]:
     """The keys that a tenant's settings name, before those settings are validated."""
     yield from (str(digest).lower() for digest in as_list(document.get("key_sha256")))
     for variable in as_list(document.get("key_env")):
-        if key := os.environ.get(str(variable), "").strip():
-            yield key_digest(key)
+        with suppress(PolicyError):
+            yield key_digest(read_secret(str(variable)))
 
 
 def _secret(variable: str, place: str | None) -> str:
     try:
-        return read_variable(variable)
+        return read_secret(variable)
     except PolicyError as error:
         raise PolicyError(f"{place}: {error}") from None
 

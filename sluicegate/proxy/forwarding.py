@@ -6,7 +6,7 @@ from multidict import CIMultiDict
 
 from sluicegate.apis import ACCOUNT_HEADERS, KEY_HEADERS, paths
 from sluicegate.apis.jsonio import MB
-from sluicegate.core.settings import read_variable
+from sluicegate.core.secrets import latest_secret
 from sluicegate.proxy.auth import key_in
 from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
@@ -25,7 +25,7 @@ def forward(call: Call, body: Body, *, as_json: bool = False) -> Awaitable[Reply
 
 def ask(call: Call, body: bytes, *, as_json: bool = False, compressed: bool = False) -> Awaitable[Reply]:
     """Send the caller's request upstream with this body. `as_json` makes the upstream parse it as we did."""
-    headers = _headers(call)
+    headers = forwarded(call.request.headers, NOT_UPSTREAM)
     if compressed and (encoding := call.request.headers.get("content-encoding")):
         headers["content-encoding"] = encoding
     if as_json and headers.get("content-type") != JSON_TYPE:
@@ -37,7 +37,8 @@ async def ask_aside(call: Call, method: str, path: str) -> Whole:
     """A request of our own to the upstream, under the caller's credentials."""
     version = call.request.query.get("api-version", "")
     query = f"api-version={version}" if version.replace("-", "").isalnum() else ""
-    with await _send(call, method, path, query, _headers(call), b"") as reply:
+    headers = forwarded(call.request.headers, NOT_UPSTREAM)
+    with await _send(call, method, path, query, headers, b"") as reply:
         return await read_stored(call, reply)
 
 
@@ -52,7 +53,10 @@ async def _send(
     call: Call, method: str, path: str, query: str, headers: CIMultiDict[str], body: bytes
 ) -> Reply:
     url = upstream_url(call.upstream.url, call.route.prefix, path, query, call.route.adds_version)
-    reply = await call.resources.client.send(call.upstream, call.policy.limits, method, url, headers, body)
+    secret = _set_credentials(call, headers)
+    reply = await call.resources.client.send(
+        call.upstream, call.policy.limits, method, url, headers, body, secret
+    )
     if call.strict and "location" in reply.headers and 300 <= reply.status < 400:
         # The client would follow it, past the proxy.
         reply.close()
@@ -65,22 +69,23 @@ async def _send(
     return reply
 
 
-def _headers(call: Call) -> CIMultiDict[str]:
-    headers = forwarded(call.request.headers, NOT_UPSTREAM)
+def _set_credentials(call: Call, headers: CIMultiDict[str]) -> str | None:
+    """Returns our key, if it is sent. It is read once, so that a rotation cannot hide a quote of it."""
     if identity_header := call.policy.session.identity_header:
         headers.popall(identity_header, None)
     variable = call.upstream.api_key_env
     if call.keyless and not variable:
-        return headers
+        return None
+    secret = latest_secret(variable) if variable else None
     for name in ACCOUNT_HEADERS.difference(call.upstream.allow_headers) if variable else ():
         headers.popall(name, None)
     # Only the key that chose the policy goes on, or ours in its place.
     sent = [(name, value) for name in KEY_HEADERS for value in headers.popall(name, ())]
     for name, value in [pair for pair in sent if key_in(*pair) == call.key] or [(_key_header(call), "")]:
-        if variable:
-            value = ("Bearer " if name == "authorization" else "") + read_variable(variable)
+        if secret:
+            value = ("Bearer " if name == "authorization" else "") + secret
         headers[name] = value
-    return headers
+    return secret
 
 
 def _key_header(call: Call) -> str:

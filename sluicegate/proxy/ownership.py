@@ -11,7 +11,7 @@ from sluicegate.apis import jsonio, references
 from sluicegate.apis.base import RouteKind
 from sluicegate.apis.jsonio import Json
 from sluicegate.core import InputError
-from sluicegate.core.settings import read_variable
+from sluicegate.core.secrets import latest_secret
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError, unreadable
@@ -21,8 +21,8 @@ def shared_variables(policies: PolicySet) -> frozenset[str]:
     """Those whose upstream key serves more than one tenant, under whatever name."""
     upstreams = {policy.name: policy.upstream for policy in policies.keys.values()}.values()
     variables = [upstream.api_key_env for upstream in upstreams if upstream and upstream.api_key_env]
-    tenants = Counter(map(read_variable, variables))
-    return frozenset(variable for variable in variables if tenants[read_variable(variable)] > 1)
+    tenants = Counter(map(latest_secret, variables))
+    return frozenset(variable for variable in variables if tenants[latest_secret(variable)] > 1)
 
 
 async def check_unread(call: Call, body: bytes) -> None:

@@ -13,7 +13,6 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from sluicegate.apis.jsonio import MB
-from sluicegate.core.settings import read_variable
 from sluicegate.policies.schema.proxy import Limits, UpstreamSettings
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import NOT_DOWNSTREAM, forwarded
@@ -39,7 +38,9 @@ class Whole(NamedTuple):
 class Reply:
     """An upstream's reply, from its head on. Close it, or use it in a `with` block."""
 
-    def __init__(self, response: aiohttp.ClientResponse, settings: UpstreamSettings, limit_mb: int) -> None:
+    def __init__(
+        self, response: aiohttp.ClientResponse, settings: UpstreamSettings, limit_mb: int, secret: str | None
+    ) -> None:
         self._response = response
         self._idle_timeout, self._limit_mb = settings.idle_timeout, limit_mb
         self.status = response.status
@@ -50,7 +51,7 @@ class Reply:
         if self.headers.get("content-encoding", "").lower() in _DECODED:
             del self.headers["content-encoding"]
             self.length = None
-        self._key = key = key_finder(read_variable(settings.api_key_env)) if settings.api_key_env else None
+        self._key = key = key_finder(secret) if secret else None
         self._unread = self._tail = b""
         self._says_error = self.status >= 300
         if key and key.is_in(_encoded(*chain.from_iterable(self.headers.items()))):
@@ -143,8 +144,9 @@ class UpstreamClient:
         url: URL,
         headers: CIMultiDict[str],
         body: bytes,
+        secret: str | None,
     ) -> Reply:
-        """Returns once the reply's head has come. Raises HttpError."""
+        """Returns once the reply's head has come. `secret` is our key in `headers`. Raises HttpError."""
         headers["Accept-Encoding"] = "identity"
         if body:
             headers["Content-Length"] = str(len(body))
@@ -163,7 +165,7 @@ class UpstreamClient:
                 )
         except FAULTS as error:
             raise fault(error) from None
-        reply = Reply(response, settings, limits.body_mb)
+        reply = Reply(response, settings, limits.body_mb, secret)
         await reply.check_error()
         return reply
 

@@ -1,7 +1,6 @@
 """The running process: listeners, workers, reload and drain."""
 
 import contextlib
-import os
 import resource
 import secrets
 import sys
@@ -9,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sluicegate.core import InputError
+from sluicegate.core.secrets import find_secret
 from sluicegate.events import logs, metrics
 from sluicegate.policies.loading import PolicyLoader
 from sluicegate.policies.reloading import LivePolicies
@@ -44,7 +44,7 @@ def serve(
     _allow_many_sockets()
     logs.configure()
     metrics.prepare(state_dir, workers)
-    given_token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    given_token = find_secret(TOKEN_VARIABLE)
     token = given_token or secrets.token_urlsafe(24)
 
     def announce() -> None:
