@@ -72,6 +72,8 @@ class Exchange:
         self._session = SessionStage(self.context, shared.sessions)
         self.reply = ReplyStages(self.context, self._request)
         self.deferred_scan: asyncio.Task[None] | None = None  # it keeps the texts in memory until done
+        # An earlier exchange admitted and recorded the request, which is now only the reply's context.
+        self.is_reply_only = False
         self._backlog = shared.backlog
         self._admitted = self._finished = False
 
@@ -100,9 +102,8 @@ class Exchange:
     @property
     def has_hit(self) -> bool:
         stages = (self.reply.output, self.reply.tools)
-        return bool(
-            self._request.findings or self._session.turn.findings or any(own.has_hit for own in stages if own)
-        )
+        in_request = not self.is_reply_only and (self._request.findings or self._session.turn.findings)
+        return bool(in_request or any(own.has_hit for own in stages if own))
 
     def finish(self, status: int = 200, error: str | None = None) -> None:
         """Returns at once. Call it on every path; only the first call counts."""
@@ -144,6 +145,8 @@ class Exchange:
         if "session" in self.context.stages.running and self._admitted and status < 500:
             input_action = Action.BLOCK if request.decision.refused else request.newest_action()
             outcomes["session"] = session.conclude(input_action, outcomes["output"], self.reply)
+            if self.is_reply_only:
+                outcomes["session"] = StageOutcome(outcomes["session"].findings[len(session.turn.findings) :])
         event = self.record.event(self.context, outcomes, request.resent, self.reply, status)
         event.duration_ms, event.error = ((finished or time.time()) - event.time) * 1000, error
         event.alert, event.session_degraded = session.turn.alert, session.turn.degraded
@@ -182,9 +185,10 @@ class Exchange:
         refused, edits = self._request.decision if "input" in context.stages.enforcing else RequestDecision()
         marker = context.policy.input.removal_marker
         plants = "output" in context.stages.enforcing and context.policy.output.inject_canary
+        blocked_for = None if self.is_reply_only else turn.blocked_for
         return Admission(
-            refused=refused or turn.blocked_for is not None,
-            retry_after=None if turn.blocked_for is None else math.ceil(turn.blocked_for),
+            refused=(refused or blocked_for is not None) and not self.is_reply_only,
+            retry_after=None if blocked_for is None else math.ceil(blocked_for),
             edits=(*edits, *(removal(context.conversation, index, marker) for index in sorted(turn.strip))),
             canary=canary.for_prompt(context.policy.name, context.conversation) if plants else None,
         )
@@ -195,9 +199,12 @@ class Exchange:
             Effect.REFUSED if request.decision.refused else Effect.REMOVED if request.decision.edits else None
         )
         findings = [*request.findings, *(tools.result_findings if tools else ())]
+        input_outcome = StageOutcome(findings, effect, request.scores)
+        if self.is_reply_only:
+            input_outcome = StageOutcome(findings[len(request.findings) :])
         return {
-            "input": StageOutcome(findings, effect, request.scores),
-            "session": self._session.outcome(),
+            "input": input_outcome,
+            "session": _NOTHING if self.is_reply_only else self._session.outcome(),
             "output": output.outcome() if output and self.reply.inspector else _NOTHING,
             "tools": tools.outcome() if tools else _NOTHING,
         }

@@ -28,7 +28,7 @@ def load_policies(path: Path | str | None = None) -> PolicySet:
 @dataclass
 class PolicyLoader:
     path: Path | None
-    serving: bool = False  # every tenant needs an upstream, and every named key must be set
+    serving: bool = False  # every named key must be set
     upstream: str | None = None  # the command line's overrides
     mode: Mode | None = None
     overlay: dict[str, Any] = field(default_factory=dict)
@@ -137,10 +137,7 @@ class PolicyLoader:
 
     def _admit(self, policy: Policy, document: Document, keys: dict[str, Policy]) -> None:
         """Check that a tenant can be served, and register its keys."""
-        if policy.upstream is None:
-            where = f"{self.path}: " if self.path else ""
-            raise PolicyError(f"{where}no upstream; set `upstream.url` or pass --upstream")
-        if policy.upstream.api_key_env:
+        if policy.upstream and policy.upstream.api_key_env:
             _secret(policy.upstream.api_key_env, document.place_of(["upstream", "api_key_env"]))
         place = document.places.get("key_env") or document.places.get("key_sha256")
         for digest in (*policy.key_sha256, *(key_digest(_secret(name, place)) for name in policy.key_env)):

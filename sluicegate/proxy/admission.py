@@ -25,8 +25,9 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
     size = len(body.decoded)
     work = parsing_work(body.decoded)
     request = await call.compute(work, partial(_parse, call, body, read))
-    call.upstream = choose_upstream(call.policy, request.conversation.model)
-    await ownership.check(call, request.body, work)
+    if call.route.is_forwarded:
+        call.upstream = choose_upstream(call.policy, request.conversation.model)
+        await ownership.check(call, request.body, work)
     if size > MB and (needed := _scanning_bytes(body, request)) > call.resources.memory_mb * MB:
         message = f"Checking this request would take {needed // MB:,} MB, which is over `server.memory_mb`."
         raise HttpError(413, "request_too_large", message)

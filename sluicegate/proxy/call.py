@@ -31,7 +31,12 @@ _INLINE_BYTES = 1 << 18  # about a millisecond of parsing
 
 def choose_upstream(policy: Policy, model: str | None) -> UpstreamSettings:
     """Where a request for `model` goes. None stands for a request that names no model."""
-    assert policy.upstream is not None
+    if policy.upstream is None:
+        message = (
+            "Sluicegate has no upstream, so it serves only the guardrail routes and /v1/scan. "
+            "To use it as a proxy, set `upstream.url` or pass --upstream."
+        )
+        raise HttpError(404, "no_upstream", message)
     return policy.upstream
 
 
@@ -83,7 +88,8 @@ class Call:
         self.query = self.request.rel_url.raw_query_string
         self.stages = Stages.of(self.policy)
         self.strict = bool(self.stages.enforcing - {"session"})
-        self.upstream = choose_upstream(self.policy, None)
+        if self.route.is_forwarded:
+            self.upstream = choose_upstream(self.policy, None)
 
     @property
     def engine(self) -> Engine:
@@ -96,7 +102,7 @@ class Call:
     @property
     def shares_key(self) -> bool:
         """The upstream cannot tell this tenant from others."""
-        return self.upstream.api_key_env in self.shared_variables
+        return self.route.is_forwarded and self.upstream.api_key_env in self.shared_variables
 
     @property
     def has_left(self) -> bool:
@@ -115,7 +121,7 @@ class Call:
 
     def begin(self, conversation: Conversation, api: str | None = None) -> Exchange:
         request_id = self.headers[REQUEST_ID]
-        api = api or self.route.api.name
+        api = api or self.route.contract or self.route.api.name
         exchange = self.engine.begin(self.policy, conversation, request_id=request_id, api=api, key=self.key)
         exchange.record.traceparent = self.request.headers.get("traceparent")
         exchange.record.is_key = self.policies.is_key

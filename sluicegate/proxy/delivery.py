@@ -40,7 +40,7 @@ class Delivery:
         self.exchange = exchange
         # What the upstream kept of a request may come from a stored prompt, which the caller never saw.
         self._request = request if call.route.kind is RouteKind.GENERATE else {"model": request.get("model")}
-        self._claim = ownership.claimer(call)
+        self._claim = ownership.claimer(call) if call.route.is_forwarded else None
         self._headers: CIMultiDict[str] = CIMultiDict()
         self._status = 499  # until the reply is on its way
         self._error: str | None = None  # why it ended early

@@ -23,6 +23,11 @@ class Route:
     path: str = ""  # below the prefix
     adds_version: bool = False  # the client's base URL lacks the `/v1`
     stored_id: str | None = None
+    contract: str | None = None  # of a guardrail route, whose caller talks to the model itself
+
+    @property
+    def is_forwarded(self) -> bool:
+        return not (self.contract or self.kind is RouteKind.SCAN)
 
     def is_among(self, patterns: tuple[str, ...]) -> bool:
         spellings = (self.prefix + self.path, self.path, "/v1" + self.path)

@@ -49,8 +49,11 @@ def serve(
 
     def announce() -> None:
         console = f"(token in {TOKEN_VARIABLE})" if given_token else f"(admin token: {token})"
+        use = f"Set base_url to {listeners.url}/v1"
+        if not any(policy.upstream for policy in policies.current.all):
+            use = f"With no upstream, it is a guardrail service only, at {listeners.url}"
         lines = [
-            f"Sluicegate is ready. Set base_url to {listeners.url}/v1",
+            f"Sluicegate is ready. {use}",
             f"Console: {listeners.admin_url}/{'' if given_token else f'#token={token}'} {console}",
             *([greeting(f"{listeners.url}/v1")] if greeting else []),
         ]

@@ -44,7 +44,6 @@ def test_scan_prints_a_line_for_each_row_even_a_bad_one():
         (["scan", "--policy", "p.yaml", "--tenant", "playgrond", "-"], "did you mean 'playground'"),
         (["check", "absent.yaml"], "absent.yaml: No such file"),
         (["init", "p.yaml"], "p.yaml: File exists"),
-        (["serve"], "pass --upstream"),
         (["serve", "--upstream", "localhost:8000"], "--upstream"),
     ],
 )

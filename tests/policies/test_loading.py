@@ -125,10 +125,11 @@ def test_a_key_pasted_in_place_of_its_variable_is_not_repeated(load):
     assert "very-secret" not in str(caught.value)
 
 
-def test_only_serving_needs_an_upstream_and_keys(load, tmp_path):
-    with pytest.raises(PolicyError, match=r"upstream\.url"):
+def test_only_serving_needs_keys_and_nothing_needs_an_upstream(load, tmp_path):
+    with pytest.raises(PolicyError, match="UNSET_KEY"):
         load("tenants: {a: {key_env: UNSET_KEY}}")
     assert load_policies(tmp_path / "p.yaml").tenant("a").name == "a"
+    assert load("defaults: {}").defaults.upstream is None
     assert (
         load("defaults: {}", upstream="http://127.0.0.1:7/v1/").defaults.upstream.url
         == "http://127.0.0.1:7/v1"
