@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
             del effective["tenants"]
     # What `serve` would refuse, such as a guard's model or a tenant's head, fails here too.
     tls_context(policies.server)
-    sessions = Sessions.open(policies.state.redis_url, None, 1)  # which connects only when it is used
+    sessions = Sessions.open(policies.state.redis, None, 1)  # which connects only when it is used
     Engine(Detectors.load(policies.server), sessions).prepare(policies.all)
     print(
         _URL_SECRET.sub(r"\1\2hidden", yaml.safe_dump(effective, sort_keys=False, allow_unicode=True)),

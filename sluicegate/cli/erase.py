@@ -10,6 +10,7 @@ from sluicegate.core import Identity, InputError
 from sluicegate.policies.loading import load_policies
 from sluicegate.policies.schema import DEFAULT_TENANT
 from sluicegate.sessions import Sessions
+from sluicegate.sessions.stores import RedisUrl
 from sluicegate.tuning.recorded import open_store
 
 
@@ -33,13 +34,13 @@ def run(args: argparse.Namespace) -> int:
     identity = args.identity or Identity.of(tenant, args.user).hash
     with open_store(policies.events, args.state_dir) as store:
         erased = store.erase(tenant, identity)
-    asyncio.run(_erase_session(policies.state.redis_url, args.state_dir, tenant, identity))
+    asyncio.run(_erase_session(policies.state.redis, args.state_dir, tenant, identity))
     found = f"Erased {erased} event{'s' * (erased > 1)}" if erased else "Found no events"
     print(f"{found} for identity {identity} of tenant {tenant!r}. Its session state is erased.")
     return 0
 
 
-async def _erase_session(redis_url: str | None, state_dir: Path, tenant: str, identity: str) -> None:
+async def _erase_session(redis_url: RedisUrl | None, state_dir: Path, tenant: str, identity: str) -> None:
     sessions = Sessions.open(redis_url, state_dir, 1)
     try:
         await sessions.erase(tenant, identity)

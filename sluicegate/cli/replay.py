@@ -9,7 +9,7 @@ from pathlib import Path
 from sluicegate.cli import options
 from sluicegate.core import InputError
 from sluicegate.core.files import read_lines
-from sluicegate.core.settings import read_variable
+from sluicegate.core.secrets import read_secret
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.firewall import AsyncFirewall
 from sluicegate.streaming.output import REFUSAL_PROBABILITY
@@ -89,7 +89,7 @@ async def _in_process(args: argparse.Namespace, examples: Sequence[Example]) -> 
 
 
 async def _through_proxy(args: argparse.Namespace, examples: Sequence[Example]) -> list[Outcome]:
-    key = read_variable(args.key_env) if args.key_env else None
+    key = read_secret(args.key_env) if args.key_env else None
     system = "".join(read_lines(args.system)) if args.system else None
     answers = AnswerClassifier.load()
     proxy = LiveProxy(

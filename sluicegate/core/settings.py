@@ -8,8 +8,6 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
-from sluicegate.core.secrets import read_secret
-
 _MOST_LISTED = 12
 
 
@@ -79,7 +77,3 @@ def _variable_name(name: str) -> str:
 
 
 Variable = Annotated[str, AfterValidator(_variable_name)]
-
-
-def read_variable(name: str) -> str:
-    return read_secret(name)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import orjson
 import structlog
 
-from sluicegate.core import Action
+from sluicegate.core import Action, PolicyError
 from sluicegate.events import metrics
 from sluicegate.events.batches import BatchQueue
 from sluicegate.events.journal import Receipt
@@ -65,8 +65,10 @@ class Webhook:
         self._url = settings.address()
         self._key = settings.signing_key()
         self._store = store
-        # For the journal. The URL may be a secret.
-        self.name = hashlib.sha256(f"{settings.format} {self._url}".encode()).hexdigest()[:16]
+        # For the journal. It outlasts a rotation, and shows no URL.
+        self.name = hashlib.sha256(f"{settings.format} {settings.url_env or self._url}".encode()).hexdigest()[
+            :16
+        ]
         self._quiet_until: dict[str, float] = {}
         self._queue = BatchQueue("alerts", self._deliver, capacity=QUEUE_BYTES, pause=0.2)
 
@@ -138,6 +140,8 @@ class Webhook:
         import httpx
 
         for delay in (*RETRY_SECONDS, None):
+            with suppress(PolicyError):  # a rotation to something unusable leaves the last in force
+                self._url, self._key = self.settings.address(), self.settings.signing_key()
             try:
                 # Streamed, so that a reply of any size is left unread.
                 with self._client.stream(

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from sluicegate.core import PolicyError
-from sluicegate.core.settings import Section, Variable, read_variable
+from sluicegate.core.secrets import latest_secret, read_secret
+from sluicegate.core.settings import Section, Variable
 
 Trigger = Literal["canary", "silent_success", "session_alert", "block", "flag"]
 
@@ -59,12 +60,12 @@ class WebhookSettings(Section):
         return self
 
     def address(self) -> str:
-        return _http_url(read_variable(self.url_env)) if self.url_env else str(self.url)
+        return _http_url(latest_secret(self.url_env)) if self.url_env else str(self.url)
 
     def signing_key(self) -> bytes | None:
         if self.secret_env is None:
             return None
-        secret = read_variable(self.secret_env)
+        secret = latest_secret(self.secret_env)
         if not secret.startswith("whsec_"):
             return secret.encode()
         try:
@@ -104,7 +105,7 @@ class EventSettings(Section):
 
     def database(self) -> str | None:
         url = (
-            _postgres_url(read_variable(self.database_url_env))
+            _postgres_url(latest_secret(self.database_url_env))
             if self.database_url_env
             else self.database_url
         )
@@ -114,6 +115,9 @@ class EventSettings(Section):
 
     def check_environment(self) -> None:
         """Raise PolicyError unless every variable and extra that serving needs is there."""
+        webhooks = [name for webhook in self.webhooks for name in (webhook.url_env, webhook.secret_env)]
+        for variable in filter(None, [self.database_url_env, *webhooks]):
+            read_secret(variable)
         self.database()
         for webhook in self.webhooks:
             webhook.address()

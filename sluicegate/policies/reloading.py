@@ -24,6 +24,19 @@ def _stamp(path: Path) -> Stamp:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
+class FileWatch:
+    def __init__(self, paths: list[Path]) -> None:
+        self._paths = paths
+        self._seen = self._reported = list(map(_stamp, paths))
+
+    def has_changed(self) -> bool:
+        """True once for each change, when the files have been still since the last call."""
+        before, self._seen = self._seen, list(map(_stamp, self._paths))
+        if changed := self._seen == before != self._reported:
+            self._reported = before
+        return changed
+
+
 class LivePolicies:
     """Polls rather than subscribes: `stat` follows swapped symlinks, and works on every mount."""
 

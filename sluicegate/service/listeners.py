@@ -4,7 +4,10 @@ import socket
 import ssl
 from ipaddress import ip_address
 
+import structlog
+
 from sluicegate.core import InputError, PolicyError
+from sluicegate.policies.reloading import FileWatch
 from sluicegate.policies.schema import ServerSettings
 from sluicegate.policies.tenants import PolicySet
 
@@ -13,6 +16,8 @@ BACKLOG = 4096
 
 class Listeners:
     def __init__(self, host: str, port: int, admin_port: int, workers: int, server: ServerSettings) -> None:
+        self._server = server
+        self._certificate = FileWatch([path for path in (server.tls_cert, server.tls_key) if path])
         self.tls = tls_context(server)
         # Bound alone first: a shared port would let a second instance in unnoticed.
         self.proxy = [_listen(host, port)]
@@ -32,6 +37,17 @@ class Listeners:
                 "anyone who can reach this port could spend the upstream key: list `tenants` with keys, "
                 "remove `upstream.api_key_env`, or listen on 127.0.0.1"
             )
+
+    def follow_certificate(self) -> None:
+        """New connections get a certificate that has been renewed, if it loads."""
+        if self.tls and self._certificate.has_changed():
+            try:
+                tls_context(self._server)  # a failure would leave the context in use half changed
+                self.tls.load_cert_chain(str(self._server.tls_cert), self._server.tls_key)
+            except (PolicyError, OSError) as error:
+                structlog.get_logger().error("certificate_rejected", error=str(error))
+            else:
+                structlog.get_logger().info("certificate_reloaded")
 
     def close(self, keep: tuple[socket.socket, ...] = ()) -> None:
         for listener in (*self.proxy, self.admin):

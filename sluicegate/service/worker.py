@@ -58,7 +58,7 @@ class Worker:
         async with AsyncExitStack() as stack:
             recorder = Recorder(first.events, self.state_dir)
             stack.push_async_callback(recorder.close)
-            sessions = Sessions.open(first.state.redis_url, self.state_dir, workers)
+            sessions = Sessions.open(first.state.redis, self.state_dir, workers)
             engine = Engine(Detectors.load(first.server), sessions, recorder.record)
             stack.push_async_callback(engine.close)
             newest = self.policies.current
@@ -107,6 +107,7 @@ class Worker:
 
         while True:
             await asyncio.sleep(POLL_SECONDS)
+            self.listeners.follow_certificate()
             if await asyncio.to_thread(self.policies.poll, prepare):
                 new = self.policies.current
                 recorder.reconfigure(new.events)
@@ -127,4 +128,5 @@ def _newest_usable(engine: Engine, policies: PolicySet, *earlier: PolicySet) -> 
 
 
 def _read_once(policies: PolicySet) -> tuple[object, ...]:
-    return policies.server.model_dump(exclude={"allow_origins"}), policies.state, policies.events.database()
+    database = policies.events.database_url, policies.events.database_url_env
+    return policies.server.model_dump(exclude={"allow_origins"}), policies.state, database

@@ -25,7 +25,7 @@ from sluicegate.sessions.history import History, digest, response_name, supplied
 from sluicegate.sessions.identity import IdentityRecord, Sanction, read_only
 from sluicegate.sessions.lengths import Lengths
 from sluicegate.sessions.rules import Firing, firings, many_shot_messages
-from sluicegate.sessions.stores import Entry, Key, SessionStore
+from sluicegate.sessions.stores import Entry, Key, RedisUrl, SessionStore
 from sluicegate.sessions.stores.embedded import EmbeddedStore
 from sluicegate.sessions.stores.scratch import ScratchStore
 from sluicegate.sessions.turn import Outcome, Turn
@@ -49,7 +49,7 @@ class Sessions:
         self._lengths: dict[str, Lengths] | None = {} if learns_lengths else None
 
     @classmethod
-    def open(cls, redis_url: str | None, state_dir: Path | None, workers: int) -> Self:
+    def open(cls, redis_url: RedisUrl | None, state_dir: Path | None, workers: int) -> Self:
         """Without `state_dir`, embedded state is private to this process and ends with it."""
         if state_dir is None and workers > 1 and not redis_url:
             raise InputError("workers need a state folder or Redis to share sessions")

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sluicegate.core import InputError
+from sluicegate.core import InputError, PolicyError
 from sluicegate.events.store.connection import Connection
 from sluicegate.events.store.sqlite import SqliteConnection
 from sluicegate.events.store.tables import MIGRATIONS
@@ -22,15 +22,17 @@ class StoreError(InputError):
 class Database:
     """Connects and migrates at first use, so that a store that is down never holds up a start."""
 
-    def __init__(self, url: str | None, state_dir: Path) -> None:
+    def __init__(self, url: str | Callable[[], str | None] | None, state_dir: Path) -> None:
+        """A function is asked for the URL at each new connection, so its password can be rotated."""
+        latest_url = url if callable(url) else lambda: url
         self._connect: Callable[[], Connection] = lambda: SqliteConnection(state_dir / FILE_NAME)
         self._failure: type[Exception] = sqlite3.Error
-        if url:
+        if latest_url():
             import psycopg
 
             from sluicegate.events.store.postgres import PostgresConnection
 
-            self._connect, self._failure = lambda: PostgresConnection(url), psycopg.Error
+            self._connect, self._failure = lambda: PostgresConnection(str(latest_url())), psycopg.Error
         self._idle: list[Connection] = []
         self._current = False
 
@@ -42,7 +44,7 @@ class Database:
                 self._current = True
             with self._pooled() as connection:
                 yield connection
-        except (self._failure, OSError) as error:
+        except (self._failure, OSError, PolicyError) as error:
             self._current = False  # it may come back empty
             cause = str(error).partition("\n")[0]  # the other lines quote rows
             raise StoreError(f"the event store is unavailable: {cause}") from None

@@ -59,7 +59,7 @@ class EventStore:
 
     @classmethod
     def open(cls, settings: EventSettings, state_dir: Path) -> Self:
-        return cls(Database(settings.database(), state_dir), Journal(state_dir), settings)
+        return cls(Database(settings.database, state_dir), Journal(state_dir), settings)
 
     def close(self, timeout: float = 5) -> None:
         self._closed.set()

@@ -7,7 +7,7 @@ import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from sluicegate.core import DetectorError
-from sluicegate.core.settings import read_variable
+from sluicegate.core.secrets import latest_secret, read_secret
 from sluicegate.filters.external.base import Guard, Outage
 from sluicegate.filters.external.settings import (
     JudgeSettings,
@@ -69,19 +69,21 @@ class ServiceGuard(Guard):
         query: dict[str, str] | None = None,
     ) -> None:
         super().__init__(settings, settings.window_chars)
-        variable, url = settings.api_key_env, httpx.URL(settings.url)
+        self._key_variable, url = settings.api_key_env, httpx.URL(settings.url)
+        if self._key_variable:
+            read_secret(self._key_variable)
         self.needs_self_test = True
         self._client = httpx.AsyncClient(
             base_url=url.copy_with(query=None),
             params=url.params.merge(query),
-            headers={self.key_header: self.key_prefix + read_variable(variable)} if variable else {},
             timeout=None,  # `check` applies the time-out, to all of a text's calls together
         )
 
     async def post(self, path: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
-        data = b""
+        data, variable = b"", self._key_variable
+        headers = {self.key_header: self.key_prefix + latest_secret(variable)} if variable else {}
         try:
-            async with self._client.stream("POST", path, json=body) as response:
+            async with self._client.stream("POST", path, json=body, headers=headers) as response:
                 if response.status_code != httpx.codes.OK:
                     failure = DetectorError if response.status_code in _LASTING_STATUSES else Outage
                     raise failure(f"it answered with status {response.status_code}")

@@ -9,6 +9,8 @@ CLAIM_SECONDS = 30 * DAY
 # Outlasts the longest block, so that a replica that was down still hears of the erasure in time.
 ERASURE_SECONDS = 31 * DAY
 
+RedisUrl = str | Callable[[], str]  # a function, where its password may be rotated
+
 Kind = Literal["identity", "conversation", "lengths", "claim", "erasure"]
 
 

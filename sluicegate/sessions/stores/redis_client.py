@@ -13,6 +13,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ResponseError
 
 from sluicegate.core import InputError
+from sluicegate.sessions.stores import RedisUrl
 
 SENTINEL_PORT = 26379
 SENTINEL_TIMEOUT = 0.5  # then the next one is asked
@@ -71,3 +72,25 @@ class RedisClient:
             | sentinel_login,
         )
         return self._sentinel.master_for(unquote(name), ssl=scheme == "rediss", **_options() | master)
+
+
+class RotatingRedisClient:
+    """Connects anew when its URL changes. One that cannot be used leaves the last in force."""
+
+    def __init__(self, url: RedisUrl) -> None:
+        self._latest_url = url if callable(url) else lambda: url
+        self._url = self._latest_url()
+        self._clients = [RedisClient(self._url)]
+
+    async def connected(self) -> Any:
+        with suppress(InputError):
+            if (url := self._latest_url()) != self._url:
+                self._url = url
+                self._clients.append(RedisClient(url))
+                if len(self._clients) > 2:  # the one before may have commands under way
+                    await self._clients.pop(0).close()
+        return await self._clients[-1].connected()
+
+    async def close(self) -> None:
+        for client in self._clients:
+            await client.close()

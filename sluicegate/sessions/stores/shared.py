@@ -12,9 +12,9 @@ import structlog
 from redis.exceptions import RedisClusterException, RedisError
 
 from sluicegate.events.store import StoreError
-from sluicegate.sessions.stores import CLAIM_SECONDS, ERASURE_SECONDS, Change, Entry, Key
+from sluicegate.sessions.stores import CLAIM_SECONDS, ERASURE_SECONDS, Change, Entry, Key, RedisUrl
 from sluicegate.sessions.stores.embedded import EmbeddedStore, is_due_for_renewal
-from sluicegate.sessions.stores.redis_client import RedisClient
+from sluicegate.sessions.stores.redis_client import RotatingRedisClient
 
 READ_TIMEOUT = 0.25
 WRITE_TIMEOUT = 2.0
@@ -62,8 +62,8 @@ def _applied(changes: Sequence[Change], value: bytes | None) -> Entry | None:
 class SharedStore:
     """Requests only read. One task writes, and is the only one to try Redis while it is away."""
 
-    def __init__(self, url: str, local: EmbeddedStore) -> None:
-        self._client = RedisClient(url)
+    def __init__(self, url: RedisUrl, local: EmbeddedStore) -> None:
+        self._client = RotatingRedisClient(url)
         self._local = local
         self._pending: dict[Key, list[tuple[Change, float]]] = {}  # each with its request's arrival
         self._backlog = 0
