@@ -58,6 +58,8 @@ class Event:
     hold_ms: float | None = None  # mean hold-back of the streamed answer
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
     redacted: list[int] = field(default_factory=list)  # messages replaced by a placeholder
+    masked: dict[str, int] = field(default_factory=dict)  # distinct values of each kind that block mode masks
+    masking_enforced: bool = False  # false in log mode, which only counts them
     extra_calls: int = 0
     alert: bool = False  # a session rule asked for one
     session_degraded: bool = False  # shared state was away

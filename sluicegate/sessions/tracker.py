@@ -45,7 +45,7 @@ def _finding(rule: str, action: Action = Action.FLAG) -> Finding:
 class Sessions:
     def __init__(self, store: SessionStore, *, learns_lengths: bool = True) -> None:
         trajectory.shipped()  # now, so that no request waits for it
-        self._store = store
+        self.store = store
         self._lengths: dict[str, Lengths] | None = {} if learns_lengths else None
 
     @classmethod
@@ -70,7 +70,7 @@ class Sessions:
     @property
     def degraded(self) -> bool:
         """Redis is away, or the state folder cannot be written."""
-        return self._store.degraded
+        return self.store.degraded
 
     async def begin(
         self,
@@ -87,7 +87,7 @@ class Sessions:
         owner, history = _owner(policy.name, identity.hash), History(conversation)
         keys = [Key("identity", owner, tenant=policy.name)]
         keys += [Key("conversation", owner, name, policy.name) for name in history.names]
-        stored, *turns = await self._store.read(keys)
+        stored, *turns = await self.store.read(keys)
         record = read_only(stored)
         turn = Turn(degraded=self.degraded, arrived=arrived)
         for rule, sanction in record.sanctions.items():
@@ -135,7 +135,7 @@ class Sessions:
         return later.findings[len(turn.findings) :]
 
     async def blocked_for(self, tenant: str, identity_hash: str) -> float | None:
-        [stored] = await self._store.read([Key("identity", _owner(tenant, identity_hash), tenant=tenant)])
+        [stored] = await self.store.read([Key("identity", _owner(tenant, identity_hash), tenant=tenant)])
         sanctions = read_only(stored).sanctions.values()
         until = max((s.until for s in sanctions if s.enforced and s.tighten_by is None), default=0)
         return left if (left := until - time.time()) > 0 else None
@@ -143,31 +143,31 @@ class Sessions:
     async def unblock(self, tenant: str, identity_hash: str) -> None:
         """End the identity's blocks and tightenings."""
         self._edit(tenant, _owner(tenant, identity_hash), IdentityRecord.lift, math.inf)
-        await self._store.flush()
+        await self.store.flush()
 
     async def erase(self, tenant: str, identity_hash: str) -> None:
         """Forget the identity and its conversations, those still open too. Raises StoreError."""
-        await self._store.erase(_owner(tenant, identity_hash), time.time())
+        await self.store.erase(_owner(tenant, identity_hash), time.time())
 
     def claim(self, stored_id: str, tenant: str) -> None:
         """Note whose an id at the upstream is, unless another tenant has it. Other workers see it at once."""
-        self._store.claim(response_name(stored_id), tenant)
+        self.store.claim(response_name(stored_id), tenant)
 
     async def share_claims(self) -> None:
         """Await this between claiming an id and sending it to the client, so that every replica knows it."""
-        await self._store.share_claims()
+        await self.store.share_claims()
 
     async def owner_of(self, stored_id: str) -> str | None:
-        return await self._store.owner_of(response_name(stored_id))
+        return await self.store.owner_of(response_name(stored_id))
 
     async def close(self) -> None:
-        await self._store.close()
+        await self.store.close()
 
     def _p99_before(self, tenant: str, tokens: int) -> float:
         if self._lengths is None:
             return math.inf
         if tenant not in self._lengths:
-            self._lengths[tenant] = Lengths(self._store, Key("lengths", _owner(tenant)))
+            self._lengths[tenant] = Lengths(self.store, Key("lengths", _owner(tenant)))
         lengths = self._lengths[tenant]
         p99 = lengths.p99
         lengths.add(tokens)
@@ -209,10 +209,10 @@ class Sessions:
             return  # the history will show all that there is to know of a quiet first turn
         entry = Entry(evidence.steps.encode())
         for name in filter(None, (evidence.history.name, response_id and response_name(response_id))):
-            self._store.update(Key("conversation", evidence.owner, name, tenant), lambda _: entry, arrived)
+            self.store.update(Key("conversation", evidence.owner, name, tenant), lambda _: entry, arrived)
 
     def _edit(self, tenant: str, owner: str, edit: Callable[[IdentityRecord], None], arrived: float) -> None:
-        self._store.update(Key("identity", owner, tenant=tenant), IdentityRecord.change(edit), arrived)
+        self.store.update(Key("identity", owner, tenant=tenant), IdentityRecord.change(edit), arrived)
 
 
 def _enforces(policy: Policy) -> bool:

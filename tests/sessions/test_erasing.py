@@ -38,7 +38,7 @@ async def test_an_exchange_that_was_open_leaves_nothing_and_a_later_one_counts(r
     scanned_late = await here.begin(KNOWN, ALICE, Conversation([message]), [scores], arrived)
     for turn in (answering, scanned_late):
         here.conclude(turn, Outcome(refused=True))
-    await here._store.flush()
+    await here.store.flush()
     assert await remembered(here) == set()
     await exchange(here, KNOWN, "three", refused=True)
     assert await remembered(replicas[1]) == {"identity"}

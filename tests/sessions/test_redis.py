@@ -68,7 +68,7 @@ async def test_the_queue_for_an_absent_server_is_bounded(connect, redis_server, 
         await exchange(sessions, POLICY, f"hello {number}", answered(), "more")
     redis_server.start()
     await until(lambda: not sessions.degraded)
-    await sessions._store.flush()
+    await sessions.store.flush()
     assert 0 < len(redis_server.client.keys()) <= 10
 
 

@@ -39,7 +39,7 @@ async def exchange(sessions, policy, *messages, who=ALICE, previous=None, **outc
     conversation = Conversation(list(history), previous_response_id=previous)
     turn = await sessions.begin(policy, who, conversation, scores)
     turn.findings += sessions.conclude(turn, Outcome(**outcome))
-    await sessions._store.flush()
+    await sessions.store.flush()
     return turn
 
 
