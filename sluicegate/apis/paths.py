@@ -15,6 +15,11 @@ def is_azure(prefix: str) -> bool:
     return prefix.startswith("/openai")
 
 
+def named_model(prefix: str, path: str) -> str | None:
+    """Azure's deployment, or the model that `/models/NAME` asks about."""
+    return prefix.partition("/deployments/")[2] or (path[8:] if path.startswith("/models/") else None)
+
+
 def rebased(root: str, prefix: str, path: str, adds_version: bool) -> tuple[str, str]:
     """The upstream's root and the path below it. `root` is the path of the client's earlier base URL."""
     if is_azure(prefix):

@@ -137,8 +137,10 @@ class PolicyLoader:
 
     def _admit(self, policy: Policy, document: Document, keys: dict[str, Policy]) -> None:
         """Check that a tenant can be served, and register its keys."""
-        if policy.upstream and policy.upstream.api_key_env:
-            _secret(policy.upstream.api_key_env, document.place_of(["upstream", "api_key_env"]))
+        for number, server in enumerate(policy.upstream.all if policy.upstream else ()):
+            route: list[str | int] = ["routes", number - 1] if number else []
+            if server.api_key_env:
+                _secret(server.api_key_env, document.place_of(["upstream", *route, "api_key_env"]))
         place = document.places.get("key_env") or document.places.get("key_sha256")
         for digest in (*policy.key_sha256, *(key_digest(_secret(name, place)) for name in policy.key_env)):
             if (owner := keys.setdefault(digest, policy)) is not policy:
@@ -208,8 +210,10 @@ def _with_session_rules(document: Document) -> Document:
 
 def _inherit(base: Document, own: Document) -> Document:
     inherited, upstream = _map(base, "upstream"), _map(own, "upstream")
-    if inherited and upstream.get("url", inherited.get("url")) != inherited.get("url"):
+    is_elsewhere = upstream.get("url", inherited.get("url")) != inherited.get("url")
+    if inherited and (is_elsewhere or upstream.get("pass_key") or "api_key_env" in upstream):
         # One server's key must never travel to another.
         base = base.without()
-        base["upstream"] = inherited.without("api_key_env")
+        dropped = ["pass_key"] if inherited.get("pass_key") else []
+        base["upstream"] = inherited.without("api_key_env", *dropped)
     return base.under(_with_session_rules(own))

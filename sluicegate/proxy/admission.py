@@ -9,9 +9,9 @@ from sluicegate.apis.jsonio import MB, TooLarge, parsing_work
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
 from sluicegate.engine import Admission
-from sluicegate.proxy import errors, ownership
+from sluicegate.proxy import errors, ownership, routing
 from sluicegate.proxy.bodies import Body
-from sluicegate.proxy.call import Call, choose_upstream
+from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError, unreadable
 from sluicegate.proxy.headers import REQUEST_ID, is_codex
@@ -26,7 +26,7 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
     work = parsing_work(body.decoded)
     request = await call.compute(work, partial(_parse, call, body, read))
     if call.route.is_forwarded:
-        call.upstream = choose_upstream(call.policy, request.conversation.model)
+        await routing.choose(call, body, request.body)
         await ownership.check(call, request.body, work)
     if size > MB and (needed := _scanning_bytes(body, request)) > call.resources.memory_mb * MB:
         message = f"Checking this request would take {needed // MB:,} MB, which is over `server.memory_mb`."

@@ -26,7 +26,7 @@ def authenticate(
     policy = policies.defaults
     if loopback:
         check_host(headers)
-    elif policy.upstream and policy.upstream.api_key_env:
+    elif policy.upstream and policy.upstream.key_variables:
         message = (
             "Sluicegate spends its upstream key only for callers that it knows. List `tenants` in the policy."
         )

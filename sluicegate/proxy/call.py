@@ -16,7 +16,7 @@ from sluicegate.engine.pdfs import PdfReader
 from sluicegate.engine.pool import Caller, FairPool
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
-from sluicegate.policies.schema.proxy import UpstreamSettings
+from sluicegate.policies.schema.proxy import UpstreamServer, UpstreamSettings
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
@@ -27,17 +27,6 @@ from sluicegate.proxy.upstream import UpstreamClient
 T = TypeVar("T")
 
 _INLINE_BYTES = 1 << 18  # about a millisecond of parsing
-
-
-def choose_upstream(policy: Policy, model: str | None) -> UpstreamSettings:
-    """Where a request for `model` goes. None stands for a request that names no model."""
-    if policy.upstream is None:
-        message = (
-            "Sluicegate has no upstream, so it serves only the guardrail routes and /v1/scan. "
-            "To use it as a proxy, set `upstream.url` or pass --upstream."
-        )
-        raise HttpError(404, "no_upstream", message)
-    return policy.upstream
 
 
 class Resources:
@@ -71,7 +60,7 @@ class Call:
     resources: Resources
     caller: Caller = field(init=False)
     memory: Lease = field(init=False)
-    upstream: UpstreamSettings = field(init=False)  # chosen once the body is read
+    upstream: UpstreamServer = field(init=False)  # a route may take its place once the body is read
     query: str = field(init=False)
     stages: Stages = field(init=False)
     strict: bool = field(init=False)  # a stage blocks, so what the proxy cannot read is refused
@@ -89,7 +78,18 @@ class Call:
         self.stages = Stages.of(self.policy)
         self.strict = bool(self.stages.enforcing - {"session"})
         if self.route.is_forwarded:
-            self.upstream = choose_upstream(self.policy, None)
+            self.upstream = self.servers
+
+    @property
+    def servers(self) -> UpstreamSettings:
+        """Raises HttpError."""
+        if self.policy.upstream is None:
+            message = (
+                "Sluicegate has no upstream, so it serves only the guardrail routes and /v1/scan. "
+                "To use it as a proxy, set `upstream.url` or pass --upstream."
+            )
+            raise HttpError(404, "no_upstream", message)
+        return self.policy.upstream
 
     @property
     def engine(self) -> Engine:
@@ -103,6 +103,18 @@ class Call:
     def shares_key(self) -> bool:
         """The upstream cannot tell this tenant from others."""
         return self.route.is_forwarded and self.upstream.api_key_env in self.shared_variables
+
+    @property
+    def passes_key(self) -> bool:
+        """The upstream gets the caller's own key."""
+        return self.servers.passes_key(self.upstream, self.keyless)
+
+    @property
+    def is_key_in_doubt(self) -> bool:
+        """Several servers take callers' keys, so only a model or a stored id tells whose this one is."""
+        servers = self.servers
+        takers = {server.url for server in servers.all if servers.passes_key(server, self.keyless)}
+        return self.key is not None and len(takers) > 1
 
     @property
     def has_left(self) -> bool:

@@ -16,6 +16,8 @@ from sluicegate.proxy.memory import COPIES
 from sluicegate.proxy.routes import upstream_url
 from sluicegate.proxy.upstream import Reply, Whole
 
+_LISTING_HEADERS = {"accept": JSON_TYPE, "user-agent": "sluicegate", "anthropic-version": "2023-06-01"}
+
 
 def forward(call: Call, body: Body, *, as_json: bool = False) -> Awaitable[Reply]:
     """Where our reading of a compressed body matters, the upstream gets what we read."""
@@ -35,11 +37,27 @@ def ask(call: Call, body: bytes, *, as_json: bool = False, compressed: bool = Fa
 
 async def ask_aside(call: Call, method: str, path: str) -> Whole:
     """A request of our own to the upstream, under the caller's credentials."""
-    version = call.request.query.get("api-version", "")
-    query = f"api-version={version}" if version.replace("-", "").isalnum() else ""
     headers = forwarded(call.request.headers, NOT_UPSTREAM)
-    with await _send(call, method, path, query, headers, b"") as reply:
+    with await _send(call, method, path, _version_query(call), headers, b"") as reply:
         return await read_stored(call, reply)
+
+
+async def ask_for_models(call: Call, query: str) -> Whole:
+    """Any server may be asked, so the caller's other headers, which may hold a secret, stay here."""
+    headers = CIMultiDict(_LISTING_HEADERS)
+    if call.upstream.api_key_env:  # in both forms, since it is not known which API the server has
+        names = ("api-key",) if paths.is_azure(call.route.prefix) else ("authorization", "x-api-key")
+        headers.update(dict.fromkeys(names, call.key or ""))
+    for name in (*KEY_HEADERS, *ACCOUNT_HEADERS) if call.passes_key else ():
+        headers.extend((name, value) for value in call.request.headers.getall(name, ()))
+    query = "&".join(filter(None, [_version_query(call) if paths.is_azure(call.route.prefix) else "", query]))
+    with await _send(call, "GET", "/models", query, headers, b"") as reply:
+        return await reply.read_whole()
+
+
+def _version_query(call: Call) -> str:
+    version = call.request.query.get("api-version", "")
+    return f"api-version={version}" if version.replace("-", "").isalnum() else ""
 
 
 async def read_stored(call: Call, reply: Reply) -> Whole:
@@ -57,6 +75,10 @@ async def _send(
     reply = await call.resources.client.send(
         call.upstream, call.policy.limits, method, url, headers, body, secret
     )
+    if reply.status == 401 and not (secret or call.passes_key):
+        reply.close()
+        message = "This model's server wants a key. In the policy, give it `api_key_env` or `pass_key: true`."
+        raise HttpError(401, "no_upstream_key", message)
     if call.strict and "location" in reply.headers and 300 <= reply.status < 400:
         # The client would follow it, past the proxy.
         reply.close()
@@ -74,14 +96,18 @@ def _set_credentials(call: Call, headers: CIMultiDict[str]) -> str | None:
     if identity_header := call.policy.session.identity_header:
         headers.popall(identity_header, None)
     variable = call.upstream.api_key_env
-    if call.keyless and not variable:
+    passes_key = not variable and call.passes_key
+    if call.keyless and passes_key:
         return None
     secret = latest_secret(variable) if variable else None
-    for name in ACCOUNT_HEADERS.difference(call.upstream.allow_headers) if variable else ():
+    for name in ACCOUNT_HEADERS.difference(call.upstream.allow_headers) if not passes_key else ():
         headers.popall(name, None)
     # Only the key that chose the policy goes on, or ours in its place.
     sent = [(name, value) for name in KEY_HEADERS for value in headers.popall(name, ())]
-    for name, value in [pair for pair in sent if key_in(*pair) == call.key] or [(_key_header(call), "")]:
+    if not (secret or passes_key):
+        return None
+    chosen = [pair for pair in sent if key_in(*pair) == (call.key or "")]
+    for name, value in chosen or [(_key_header(call), "")]:
         if secret:
             value = ("Bearer " if name == "authorization" else "") + secret
         headers[name] = value

@@ -12,6 +12,7 @@ from sluicegate.apis.base import RouteKind
 from sluicegate.apis.jsonio import Json
 from sluicegate.core import InputError
 from sluicegate.core.secrets import latest_secret
+from sluicegate.policies.schema.proxy import UpstreamServer
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError, unreadable
@@ -20,9 +21,11 @@ from sluicegate.proxy.errors import HttpError, unreadable
 def shared_variables(policies: PolicySet) -> frozenset[str]:
     """Those whose upstream key serves more than one tenant, under whatever name."""
     upstreams = {policy.name: policy.upstream for policy in policies.keys.values()}.values()
-    variables = [upstream.api_key_env for upstream in upstreams if upstream and upstream.api_key_env]
-    tenants = Counter(map(latest_secret, variables))
-    return frozenset(variable for variable in variables if tenants[latest_secret(variable)] > 1)
+    keys = [
+        {name: latest_secret(name) for name in upstream.key_variables} for upstream in upstreams if upstream
+    ]
+    tenants = Counter(key for own in keys for key in set(own.values()))
+    return frozenset(name for own in keys for name, key in own.items() if tenants[key] > 1)
 
 
 async def check_unread(call: Call, body: bytes) -> None:
@@ -59,7 +62,8 @@ def claimer(call: Call) -> Callable[[Json], None] | None:
     """To be called with each whole reply, and each event but deltas, before it goes out."""
     # A tenant that is alone on its key today may not be tomorrow.
     claims = not call.keyless and call.upstream.api_key_env is not None
-    if not (call.makes_ids and (claims or call.is_kept)):
+    is_routed = bool(call.servers.routes)
+    if not (call.makes_ids and (claims or is_routed or call.is_kept)):
         return None
 
     def claim(payload: Json) -> None:
@@ -68,8 +72,15 @@ def claimer(call: Call) -> Callable[[Json], None] | None:
             call.made_ids.add(stored_id)
             if claims:
                 call.engine.sessions.claim(stored_id, call.policy.name)
+            if is_routed:
+                call.engine.sessions.claim(made_mark(call.upstream, stored_id), call.policy.name)
 
     return claim
+
+
+def made_mark(server: UpstreamServer, stored_id: str) -> str:
+    """Claimed to note that this server, under this key, has the id."""
+    return f"made {server.url} {server.api_key_env} {stored_id}"
 
 
 def _fields(call: Call, body: bytes) -> Any:

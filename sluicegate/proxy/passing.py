@@ -7,27 +7,27 @@ from aiohttp import web
 from sluicegate.apis import jsonio
 from sluicegate.apis.base import RouteKind
 from sluicegate.core import Conversation
-from sluicegate.proxy import ownership
+from sluicegate.proxy import ownership, routing
 from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.forwarding import forward
 from sluicegate.proxy.headers import JSON_TYPE
+from sluicegate.proxy.model_list import list_models
 from sluicegate.proxy.relay import relay, relay_whole
-from sluicegate.proxy.routes import Route
 
 
 async def pass_listed(call: Call) -> web.StreamResponse:
+    if call.route.path == "/models" and call.servers.routes:
+        return await list_models(call)
     return (await _pass(call))[0]
 
 
 async def pass_unlisted(call: Call) -> web.StreamResponse:
-    route, spends_our_key = call.route, call.upstream.api_key_env is not None
-    if route.kind is RouteKind.MALFORMED:
+    if call.route.kind is RouteKind.MALFORMED:
         message = "The path has a dot segment, a backslash or a control character."
         raise HttpError(404, "unknown_route", message)
-    if (call.strict or spends_our_key) and not route.is_among(call.policy.allow_routes):
-        raise HttpError(404, "unknown_route", _how_to_allow(route))
+    _check_allowed(call)
     exchange = call.begin(Conversation([], unscanned=["a route that is passed through"]), api="unlisted")
     status, error = 499, None
     try:
@@ -44,9 +44,9 @@ async def pass_unlisted(call: Call) -> web.StreamResponse:
 
 async def _pass(call: Call) -> tuple[web.StreamResponse, str | None]:
     body = await read_body(call)
-    if body.fault and call.shares_key:
-        raise body.fault
-    await ownership.check_unread(call, body.decoded)
+    await routing.choose_unread(call, body)
+    if call.route.kind is RouteKind.UNLISTED:
+        _check_allowed(call)  # again, since a route may spend a key where `upstream` does not
     call.memory.keep(call.memory.amount // 3)
     with await forward(call, body) as reply:
         del body
@@ -61,8 +61,11 @@ async def _pass(call: Call) -> tuple[web.StreamResponse, str | None]:
         return await relay_whole(call, whole)
 
 
-def _how_to_allow(route: Route) -> str:
-    return (
-        "Sluicegate does not check this route, so it refuses it. To pass it through unscanned, add "
-        f'"{route.method} {(route.prefix + route.path)[:200]}" to `allow_routes` in the policy.'
-    )
+def _check_allowed(call: Call) -> None:
+    route = call.route
+    if (call.strict or call.upstream.api_key_env) and not route.is_among(call.policy.allow_routes):
+        message = (
+            "Sluicegate does not check this route, so it refuses it. To pass it through unscanned, add "
+            f'"{route.method} {(route.prefix + route.path)[:200]}" to `allow_routes` in the policy.'
+        )
+        raise HttpError(404, "unknown_route", message)

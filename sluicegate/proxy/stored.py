@@ -11,7 +11,7 @@ from sluicegate.apis.base import Storage
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import InputError
-from sluicegate.proxy import ownership
+from sluicegate.proxy import ownership, routing
 from sluicegate.proxy.admission import admit, delivery_for, refuse_if_told
 from sluicegate.proxy.bodies import Body, read_body
 from sluicegate.proxy.call import Call
@@ -63,7 +63,7 @@ async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:
 
 
 async def ready_without_body(call: Call) -> None:
-    await read_body(call)
+    await routing.choose(call, await read_body(call))
     await ownership.check(call)
 
 

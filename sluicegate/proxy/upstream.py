@@ -13,7 +13,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from sluicegate.apis.jsonio import MB
-from sluicegate.policies.schema.proxy import Limits, UpstreamSettings
+from sluicegate.policies.schema.proxy import Limits, UpstreamServer
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import NOT_DOWNSTREAM, forwarded
 from sluicegate.proxy.key_quotes import KeyQuoted, key_finder
@@ -39,7 +39,7 @@ class Reply:
     """An upstream's reply, from its head on. Close it, or use it in a `with` block."""
 
     def __init__(
-        self, response: aiohttp.ClientResponse, settings: UpstreamSettings, limit_mb: int, secret: str | None
+        self, response: aiohttp.ClientResponse, settings: UpstreamServer, limit_mb: int, secret: str | None
     ) -> None:
         self._response = response
         self._idle_timeout, self._limit_mb = settings.idle_timeout, limit_mb
@@ -138,7 +138,7 @@ class UpstreamClient:
 
     async def send(
         self,
-        settings: UpstreamSettings,
+        settings: UpstreamServer,
         limits: Limits,
         method: str,
         url: URL,

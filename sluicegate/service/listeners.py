@@ -32,10 +32,10 @@ class Listeners:
 
     def check(self, policies: PolicySet) -> None:
         upstream = policies.defaults.upstream
-        if policies.keyless and upstream and upstream.api_key_env and not self.loopback:
+        if policies.keyless and upstream and upstream.key_variables and not self.loopback:
             raise PolicyError(
                 "anyone who can reach this port could spend the upstream key: list `tenants` with keys, "
-                "remove `upstream.api_key_env`, or listen on 127.0.0.1"
+                "remove each `api_key_env` under `upstream`, or listen on 127.0.0.1"
             )
 
     def follow_certificate(self) -> None:
