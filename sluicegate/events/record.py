@@ -12,6 +12,7 @@ class AnswerText:
     field: str
     text: str
     cut_at: int | None  # characters released before the cut, or that block mode would have released
+    redactions: Sequence[tuple[int, int]] = ()
 
 
 @dataclass(frozen=True, slots=True)

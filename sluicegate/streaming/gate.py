@@ -85,6 +85,10 @@ class Gate:
             findings += link.findings
         return sorted(findings, key=lambda finding: (finding.action is Action.BLOCK, finding.end))
 
+    def place_of(self, fed: int) -> int:
+        """Where in `text` this many characters, as they were fed, end."""
+        return self._unescaper.read_offset(fed)
+
     def recent(self, start: int, end: int) -> str:
         """A short span of the text that was read last. It costs the same however long the text is."""
         kept = "".join(self._done[-2:])

@@ -258,7 +258,7 @@ class ResponseInspector:
             frames.append(rewriter.frame(queue.pop()))
         data = b"".join(frames)
         if self.is_cut:
-            self._finish(data + rewriter.cut_stream(queue.events[0] if queue.events else None))
+            self._finish(data + rewriter.cut_stream(queue.events))
         elif self._closed and rewriter.finished and not queue.events:
             self._finish(data)
         elif self._closed and queue.events and queue.events[-1].is_clean_error:

@@ -48,6 +48,7 @@ class OutputStage:
     def __post_init__(self) -> None:
         self.seconds = 0.0
         self._gates: list[tuple[Field, Gate, ContentWatcher | None]] = []
+        self._texts: dict[Gate, Text] = {}
 
     async def read(self, text: Text) -> Gate | None:
         """Judge what is new in a text. None means that it needs no gate. Raises DetectorError."""
@@ -108,14 +109,16 @@ class OutputStage:
 
     def texts(self, were_held: bool) -> list[AnswerText]:
         """Text that was judged only after it had gone is marked where the hit begins."""
-        return [
-            AnswerText(
-                field,
-                gate.text,
-                (gate.released if were_held else gate.findings[-1].start) if gate.cut else None,
-            )
-            for field, gate, _ in self._listed()
-        ]
+        answers = []
+        for field, gate, _ in self._listed():
+            text, cut_at = self._texts[gate], None
+            if gate.cut:
+                cut_at = gate.place_of(gate.released) if were_held else gate.findings[-1].start
+            if text.withheld_from < text.length:
+                cut_at = gate.place_of(text.withheld_from)
+            redactions = [(gate.place_of(start), gate.place_of(end)) for start, end, _ in gate.redactions]
+            answers.append(AnswerText(field, gate.text, cut_at, redactions))
+        return answers
 
     def _listed(self) -> list[tuple[Field, Gate, ContentWatcher | None]]:
         return [entry for entry in self._gates if entry[0] is not Field.METADATA or entry[1].findings]
@@ -140,6 +143,7 @@ class OutputStage:
         # An echo holds the operator's own stored prompt, the same in every reply, so it is no offence.
         if text.author is not Author.OPERATOR:
             self._gates.append((field, gate, content))
+            self._texts[gate] = text
         return gate
 
     def _watchers(

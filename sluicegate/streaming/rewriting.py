@@ -101,9 +101,9 @@ class Rewriter:
             reply = self._api.writer({}).end_whole({}, self._closing())
         return jsonio.dump(reply | (self._annotation() if self._annotation else {}))
 
-    def cut_stream(self, held: HeldEvent | None) -> bytes:
+    def cut_stream(self, unsent: Sequence[HeldEvent]) -> bytes:
         """The cleared start of the event in hand, then the wire format's ending."""
-        start = b""
+        start, held = b"", unsent[0] if unsent else None
         if held and held.wire.understood and not held.contents.parts:
             pieces = held.contents.pieces
             ids_are_clean = all(
@@ -113,6 +113,9 @@ class Rewriter:
             has_call = any(piece.text.field is Field.ARGUMENTS for piece in pieces)
             if ids_are_clean and begun and not has_call and self._writer.as_plain_delta(held.wire.payload):
                 start = self.frame(held, shorten=True)
+        for event in list(unsent)[bool(start) :]:
+            for piece in event.contents.pieces:
+                piece.text.withhold(piece.start)
         try:
             events = self._writer.end_stream(self._closing())
         except ODD_SHAPE:  # in what has gone, so the ending is built on none of it
@@ -159,6 +162,8 @@ class Rewriter:
     def _drop_units(self, event: HeldEvent) -> None:
         for unit, place in event.contents.parts:
             if unit.is_dropped:
+                if unit.text:
+                    unit.text.withhold(0)
                 if unit.key not in self._dropped:
                     self._dropped.append(unit.key)
                 if place and isinstance(holder := place[0], list):
@@ -181,7 +186,9 @@ def _keep_cleared(pieces: Sequence[Piece]) -> bool:
     changed = stopped = False
     for text, start, end, slot in pieces:
         stop = start if stopped else min(end, max(text.cleared, start))
-        stopped |= stop < end
+        if stop < end:
+            stopped = True
+            text.withhold(stop)
         first = bisect_right(text.redactions, start, key=itemgetter(1))
         spans = text.redactions[first : bisect_right(text.redactions, stop - 1, key=itemgetter(0))]
         if slot and (spans or stop < end):

@@ -56,10 +56,14 @@ class Text:
     judged_parts: int = 0
     cleared: int = -1  # how much may go out; ALL once it has ended clean
     redactions: Sequence[tuple[int, int, str]] = ()
+    withheld_from: int = ALL  # where what the client got of it ends
 
     @property
     def is_closed(self) -> bool:
         return self.state is TextState.CLOSED
+
+    def withhold(self, start: int) -> None:
+        self.withheld_from = min(self.withheld_from, start)
 
     def take_unjudged(self) -> str:
         first, self.judged_parts = self.judged_parts, len(self.parts)

@@ -3,7 +3,7 @@
 import json
 import re
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 
 from sluicegate.core import scannable
 
@@ -66,6 +66,9 @@ class Unescaper:
             position = end
         self._length += len(sent) - position
         return scannable("".join(parts) + sent[position:])
+
+    def read_offset(self, sent_offset: int) -> int:
+        return bisect_left(range(self._length), sent_offset, key=self.sent_offset)
 
     def sent_offset(self, offset: int) -> int:
         return offset + self._widths[bisect_right(self._ends, offset) - 1]
