@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from weakref import WeakValueDictionary, finalize
 
-from sluicegate.core import Conversation, Identity
+from sluicegate.core import Conversation, Identity, Verdict
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.exchange import Admission, Exchange, Shared
 from sluicegate.engine.pipeline import Detectors, Pipeline
@@ -62,6 +62,12 @@ class Engine:
         return Exchange(
             self._shared, policy, self._pipeline(policy), conversation, identity, request_id, api, key
         )
+
+    def record_stranger(self, request_id: str, api: str, status: int, error: str) -> None:
+        """Record a request that was refused before it had a tenant."""
+        event = Event(request_id, time.time(), "", "", api, None, "block", Verdict(), False, status)
+        event.error = error
+        self._shared.backlog.record(event)
 
     async def judge(self, policy: Policy, row: Any, key: str | None = None) -> Judgement:
         """One `scan` row, as block mode would act. It is not recorded, and touches no live session."""

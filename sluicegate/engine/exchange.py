@@ -147,9 +147,8 @@ class Exchange:
             outcomes["session"] = session.conclude(input_action, outcomes["output"], self.reply)
             if self.is_reply_only:
                 outcomes["session"] = StageOutcome(outcomes["session"].findings[len(session.turn.findings) :])
-        event = self.record.event(self.context, outcomes, request.resent, self.reply, status)
+        event = self.record.event(self.context, outcomes, request.resent, self.reply, session.turn, status)
         event.duration_ms, event.error = ((finished or time.time()) - event.time) * 1000, error
-        event.alert, event.session_degraded = session.turn.alert, session.turn.degraded
         return event
 
     async def _split_documents(self) -> None:

@@ -13,6 +13,7 @@ from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.reply import ReplyStages
 from sluicegate.events.record import Event, Transcript
 from sluicegate.filters.leaks.masking import masker
+from sluicegate.sessions import Turn
 
 REMEMBERED_TEXTS = 20_000
 _NEVER_STORED = ("secret", "canary", "pii")
@@ -76,6 +77,7 @@ class ExchangeRecord:
         outcomes: Outcomes,
         resent: Set[Finding],
         reply: ReplyStages,
+        turn: Turn,
         status: int,
     ) -> Event:
         policy, stages, inspector = context.policy, context.stages, reply.inspector
@@ -121,6 +123,8 @@ class ExchangeRecord:
             ],
             redacted=sorted({edit.message for edit in context.documents.original_edits(reply.edits)}),
             extra_calls=self.extra_calls,
+            alert=turn.alert,
+            session_degraded=turn.degraded,
             transcript=self._transcript(context, verdict, reply) if keeps_text else None,
         )
 

@@ -106,13 +106,18 @@ class RequestInspector:
     def decide(self, tighten: float) -> None:
         self.scores = {"input": 0.0}
         suspects = []
-        for index, (result, _) in self._results.items():
+        prompt_peak = 0.0
+        for index, (result, role) in self._results.items():
+            if result.peak > prompt_peak and role.origin is not Origin.DATA:
+                prompt_peak = result.peak
             if index in self._narrowed:
                 suspects += self._narrowed[index]
             elif result.scores.hit or tighten:
                 suspects.append(unnarrowed(segments_of(self._conversation, index), result.findings))
             if result.peak > self.scores["input"]:
                 self.scores = result.signals | {"input": result.peak}
+        if prompt_peak < self.scores["input"]:
+            self.scores["prompt"] = prompt_peak  # data has thresholds of its own
         hits = []
         for segments, findings in (*suspects, *self._further):
             role = self._results[segments[-1].message][1]

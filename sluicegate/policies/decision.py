@@ -64,21 +64,25 @@ class Decider:
 
     def action(self, finding: Finding, role: Role = Role.USER, tighten: float = 0.0) -> Action:
         """`tighten` lowers the thresholds, for an identity that a session rule has singled out."""
-        if finding.filter in self._exact:
+        if (levels := self.levels_of(finding, role)) is None:
             # No threshold moves it, and a tenant's action applies to every match.
             score, flag = finding.score, FLAG_SCORE
             block = flag if self._chosen(finding) else BLOCK_SCORE
         else:
-            score = finding.score + tighten
-            flag, block = self.tool_levels if role in (Role.TOOL, Role.DEFINITION) else self.levels
-            if self._category_levels:
-                flag, block = self._category_levels.get((finding.filter, finding.category), (flag, block))
-            if role is Role.DEFINITION and finding.filter in ("classifier", "perplexity"):
-                block = self._definition_block
+            score, (flag, block) = finding.score + tighten, levels
         if score < flag and score < block:
             return Action.ALLOW
         limit = self.limit(finding, role)
         return limit if score >= block or limit is Action.ALLOW else Action.FLAG
+
+    def levels_of(self, finding: Finding, role: Role = Role.USER) -> Levels | None:
+        """The thresholds that a finding is held to. An exact filter has none."""
+        if finding.filter in self._exact:
+            return None
+        if role is Role.DEFINITION and finding.filter in ("classifier", "perplexity"):
+            return Levels(self.tool_levels.flag, self._definition_block)
+        levels = self.tool_levels if role in (Role.TOOL, Role.DEFINITION) else self.levels
+        return self._category_levels.get((finding.filter, finding.category), levels)
 
     def limit(self, finding: Finding, role: Role = Role.USER) -> Action:
         """The strongest action that this kind of finding can take, whatever its score."""

@@ -53,7 +53,7 @@ class Proxy(web.ServerRunner):
         if path in _PROBES and request.method in ("GET", "HEAD"):
             up = path == "/healthz" or self._ready()
             return json_response(200 if up else 503, {"status": "ok" if up else "not ready"}, headers)
-        route = resolve(request.method, path, api_of_client(request.headers))
+        route, call = resolve(request.method, path, api_of_client(request.headers)), None
         try:
             policies = self._policies()
             if cors := origins.check_origin(request.headers, policies.server.allow_origins):
@@ -68,6 +68,9 @@ class Proxy(web.ServerRunner):
         except HttpError as refusal:
             # Its frames refer back to it, and would keep the request until the garbage collector ran.
             refusal.__traceback__ = refusal.__context__ = None
+            if call is None:
+                engine = self._resources.engine
+                engine.record_stranger(headers[REQUEST_ID], route.api.name, refusal.status, refusal.code)
             error = route.api.error(refusal.status, refusal.code, refusal.message)
             return json_response(refusal.status, error | refusal.extra, headers | refusal.headers)
 
@@ -81,7 +84,7 @@ class Proxy(web.ServerRunner):
             return await self._dispatch(call)
         except Exception as error:
             refusal = call.refusal_for(error)
-            if not call.exchange and call.route.kind in (RouteKind.GENERATE, RouteKind.SUBMIT_ITEMS):
+            if not call.exchange and refusal.status != 426:  # which only tells a client to use HTTP
                 call.begin(Conversation([])).finish(status=refusal.status, error=refusal.code)
             raise refusal from None
         finally:

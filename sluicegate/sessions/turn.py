@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sluicegate.core import Action, Finding
 from sluicegate.sessions.features import Evidence
+from sluicegate.sessions.identity import Sanction
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Turn:
     blocked_for: float | None = None  # seconds
     tighten: float = 0.0  # to subtract from the thresholds
     strip: set[int] = field(default_factory=set)  # many-shot messages to replace
+    sanctions: dict[str, Sanction] = field(default_factory=dict)  # the identity's, by rule, for the record
+    conversation: int | None = None  # its id, for the record
     alert: bool = False
     degraded: bool = False
     arrived: float = math.inf  # nothing is remembered of a request that arrived before an erasure
