@@ -1,6 +1,5 @@
 """The admin application: its routes, and what every request passes through."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from aiohttp import web
@@ -12,7 +11,7 @@ from sluicegate.console.api import Api, json_reply
 from sluicegate.core import DetectorError, InputError
 from sluicegate.engine import Engine
 from sluicegate.events.store import EventStore, StoreError
-from sluicegate.policies.tenants import PolicySet
+from sluicegate.policies.reloading import LivePolicies
 from sluicegate.sessions import Sessions
 
 STATIC = Path(__file__).parent / "static"
@@ -24,7 +23,7 @@ def create_app(
     token: str,
     engine: Engine,
     sessions: Sessions,
-    policies: Callable[[], PolicySet],
+    policies: LivePolicies,
     workers: int = 1,
 ) -> web.Application:
     @web.middleware
@@ -43,7 +42,7 @@ def create_app(
         return web.Response(body=shell, content_type="text/html", status=status, headers=headers)
 
     shell = (STATIC / "index.html").read_bytes()
-    api = Api(store, engine, sessions, policies, workers)
+    api = Api(store, engine, sessions, lambda: policies.current, workers)
     app = web.Application(middlewares=[guard, _errors_as_json])
     open_to_all = [
         app.router.add_get("/", page).resource,

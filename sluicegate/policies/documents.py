@@ -62,15 +62,18 @@ class Document(dict[str, Any]):
 
 
 def read_document(path: Path, *, may_be_blank: bool = False) -> Document:
-    """A blank file is an error unless allowed, since it is usually one whose writing has not finished."""
+    """A blank file is an error unless allowed, since it is usually one whose writing has not finished.
+
+    What follows a `---` line is laid over what came before, so a change can be pasted at a file's end.
+    """
     try:
         data = path.read_bytes()
-        root = yaml.compose(data, Loader=yaml.CSafeLoader)
-        if root is None and (may_be_blank or data.strip()):
+        roots = [root for root in yaml.compose_all(data, Loader=yaml.CSafeLoader) if root.value != ""]
+        if not roots and (may_be_blank or data.strip(b"- \r\n")):
             return Document()
-        if root and _size(root, {}) > MAX_VALUES:
+        if sum(_size(root, {}) for root in roots) > MAX_VALUES:
             raise PolicyError(f"{path}: it holds over {MAX_VALUES:,} values, once aliases are expanded")
-        document = _value(root, path) if root else None
+        parts = [_value(root, path) for root in roots]
     except OSError as error:
         raise PolicyError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -79,8 +82,12 @@ def read_document(path: Path, *, may_be_blank: bool = False) -> Document:
         raise PolicyError(f"{path}: {error.reason} at byte {error.position}; save it as UTF-8") from None
     except RecursionError:
         raise PolicyError(f"{path}: an alias refers to itself, or the nesting is too deep") from None
-    if not isinstance(document, Document):
-        raise PolicyError(f"{path}:1: expected keys such as `mode: block`")
+    document = Document()
+    for number, part in enumerate(parts or [None]):
+        if not isinstance(part, Document):
+            line = roots[number].start_mark.line + 1 if number else 1
+            raise PolicyError(f"{path}:{line}: expected keys such as `mode: block`")
+        document = document.under(part)
     return document
 
 

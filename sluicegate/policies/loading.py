@@ -98,6 +98,12 @@ class PolicyLoader:
         names = {policy.name for policy in unclear}
         return {digest for digest, owner in current.keys.items() if digest in listed or owner.name in names}
 
+    def file_of(self, tenant: str) -> tuple[Path | None, list[str]]:
+        source = self._tenant_sources(self._read_main()).get(tenant)
+        if isinstance(source, Path):
+            return source, []
+        return self.path, ["defaults"] if source is None else ["tenants", tenant]
+
     @property
     def _folder(self) -> Path:
         return self.path.parent if self.path else Path()

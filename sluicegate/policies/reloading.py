@@ -1,5 +1,6 @@
 """Live reload. A policy that does not load leaves the last good one in force, less any revoked keys."""
 
+import time
 from collections.abc import Callable, Container
 from pathlib import Path
 
@@ -44,6 +45,12 @@ class LivePolicies:
         self._loader = loader
         self._seen: dict[Path, Stamp] = {}
         self.current = self._load(needs_keys=False)
+        self.loaded_at = time.time()
+        self.refusal: tuple[float, str] | None = None  # when and why, if the last change was refused
+
+    def file_of(self, tenant: str) -> tuple[Path | None, list[str]]:
+        """The file that has a tenant's settings, and the keys that lead to them. Raises PolicyError."""
+        return self._loader.file_of(tenant)
 
     def poll(self, prepare: Callable[[PolicySet], None]) -> bool:
         """Apply a change, if there is one. `prepare` sets up the new policies, or refuses them by raising."""
@@ -57,10 +64,12 @@ class LivePolicies:
             prepare(policies)
         except InputError as error:
             log.error("policy_rejected", error=str(error))
+            self.refusal = time.time(), str(error)
         except Exception:
             log.exception("policy_rejected")
+            self.refusal = time.time(), "an internal error, which is in the log"
         else:
-            self.current = policies
+            self.current, self.loaded_at, self.refusal = policies, time.time(), None
             return True
         return False
 

@@ -19,6 +19,7 @@ from sluicegate.core import InputError
 from sluicegate.engine import Detectors, Engine
 from sluicegate.events.recorder import Recorder
 from sluicegate.policies.reloading import POLL_SECONDS, LivePolicies
+from sluicegate.policies.schema.server import LIVE_SERVER_KEYS
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.service.listeners import BACKLOG, Listeners
 from sluicegate.sessions import Sessions
@@ -74,7 +75,7 @@ class Worker:
                     token=self.token,
                     engine=engine,
                     sessions=sessions,
-                    policies=current,
+                    policies=self.policies,
                     workers=workers,
                 )
                 runner = web.AppRunner(admin, access_log=None, shutdown_timeout=1)
@@ -129,4 +130,4 @@ def _newest_usable(engine: Engine, policies: PolicySet, *earlier: PolicySet) -> 
 
 def _read_once(policies: PolicySet) -> tuple[object, ...]:
     database = policies.events.database_url, policies.events.database_url_env
-    return policies.server.model_dump(exclude={"allow_origins"}), policies.state, database
+    return policies.server.model_dump(exclude=LIVE_SERVER_KEYS), policies.state, database

@@ -8,7 +8,8 @@ from support.events import CANARY
 from sluicegate.console import create_app
 from sluicegate.core import Conversation, Identity, Message, Role
 from sluicegate.events.store import EventStore
-from sluicegate.policies.loading import load_policies
+from sluicegate.policies.loading import PolicyLoader
+from sluicegate.policies.reloading import LivePolicies
 
 POLICY = f"""
 tenants:
@@ -27,7 +28,8 @@ tenants:
 async def console(engine, tmp_path):
     """The admin port on a real socket. `client` sends no token unless given `headers=console.bearer`."""
     (tmp_path / "policy.yaml").write_text(POLICY)
-    policies, token = load_policies(tmp_path / "policy.yaml"), "s3cret+/=token"
+    live, token = LivePolicies(PolicyLoader(tmp_path / "policy.yaml")), "s3cret+/=token"
+    policies = live.current
 
     async def block(user):
         conversation = Conversation([Message(Role.USER, "What is the time, please?")], user=user)
@@ -37,9 +39,7 @@ async def console(engine, tmp_path):
         return Identity.of("shop", user).hash
 
     with closing(EventStore.open(policies.events, tmp_path)) as store:
-        app = create_app(
-            store=store, token=token, engine=engine, sessions=engine.sessions, policies=lambda: policies
-        )
+        app = create_app(store=store, token=token, engine=engine, sessions=engine.sessions, policies=live)
         async with TestClient(TestServer(app)) as client:
             bearer = {"Authorization": f"Bearer {token}"}
             yield SimpleNamespace(client=client, store=store, token=token, bearer=bearer, block=block)

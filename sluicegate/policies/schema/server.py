@@ -7,6 +7,8 @@ from yarl import URL
 
 from sluicegate.core.setting_types import Many, PolicyPath, Seconds, Section
 
+LIVE_SERVER_KEYS = {"allow_origins"}  # those that a reload applies
+
 
 def _origin(text: str) -> str:
     """As a browser writes it."""
