@@ -140,4 +140,5 @@ class ExchangeRecord:
         ]
         texts = [own.text for group in (messages, answers, calls) for own in group]
         mask = masker(texts, covered, reply.canaries, self.is_key)
-        return Transcript(messages, answers, mask, context.policy.keep_text_days, calls)
+        edits = context.documents.original_edits(reply.edits)
+        return Transcript(messages, answers, mask, context.policy.keep_text_days, calls, edits)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from sluicegate.core import Message, Stage, Verdict
+from sluicegate.core import Edit, Message, Stage, Verdict
 from sluicegate.core.findings import Effect
 
 
@@ -33,6 +33,7 @@ class Transcript:
     mask: Callable[[str], str]  # keeps the length, so spans hold; too slow for the request path
     keep_days: float
     calls: Sequence[CallText] = ()
+    edits: Sequence[Edit] = ()  # what the model got in the place of removed text
 
 
 @dataclass(slots=True)

@@ -2,61 +2,81 @@
 
 import { h } from "./dom.js";
 import { number, plural, ruleName, words } from "./format.js";
-import { marked, visible } from "./text.js";
-import { card, meter } from "./widgets.js";
+import { marked } from "./text.js";
+import { badge, card, meter } from "./widgets.js";
 
 const ROLES = { definition: "tool definition", tool: "tool result", content: "answer", arguments: "tool call" };
 const KINDS = { block: "would_block", redact: "flagged", flag: "flagged", allow: "neutral" };
 const STAGES = { input: "prompt", output: "answer" };
 const FOLDED_FROM = 1500;
 
-export function conversation(passages, { findings, enforced, effects, redacted = [] }) {
-  const first = passages.find(({ stage }) => stage === "input")?.index;
+const isSourceOf = (passage, index) => passage.stage === "input" && passage.index === index;
+
+/** A finding about a tool call points at the message that asked for it. */
+const isIn = (passage) => ({ stage, index }) =>
+  stage === "tools" ? isSourceOf(passage, index) : stage === passage.stage && (index ?? 0) === passage.index;
+
+export function conversation(passages, event) {
   const shown = passages.filter(({ text, length }) => text || length);
-  const calls = shown.filter(({ stage }) => stage === "call");
-  const isSourceOf = (call) => (passage) => passage.stage === "input" && passage.index === call.source;
-  const callView = (call) => {
-    const done = !call.stopped ? "flagged" : effects?.tools?.enforced ? "stopped" : "block mode stops it";
-    const asked = shown.some(isSourceOf(call)) ? ": the marked passage above asked for it" : "";
-    const heading = h("summary", h("span.role", "tool call"), h("span.note", done + asked));
-    return h("details.message.call", { open: true }, heading, h(".text", visible(call.text)));
-  };
-  const message = (passage) => {
-    // A finding about a tool call points at the message that asked for it.
-    const isOwn = ({ stage, index }) =>
-      stage === "tools" ? isSourceOf({ source: index })(passage) : stage === passage.stage && (index ?? 0) === passage.index;
-    const replaced = passage.stage === "input" && redacted.includes(passage.index);
-    const wasCut = effects ? effects.output?.enforced : enforced;
-    return [passageView(passage, findings.filter(isOwn), wasCut, replaced), calls.filter((call) => isSourceOf(call)(passage)).map(callView)];
-  };
+  const [calls, texts] = [true, false].map((isCall) => shown.filter(({ stage }) => (stage === "call") === isCall));
+  const askedBy = (passage) => calls.filter((call) => isSourceOf(passage, call.source));
+  const unasked = calls.filter((call) => !texts.some((passage) => isSourceOf(passage, call.source)));
+  // A stopped call's own view has its name and arguments already.
+  const isOfCall = ({ role, text, cut_at: cutAt }) =>
+    calls.some((call) => call.stopped && (role === "arguments" ? cutAt === 0 : role === "other" && call.text.startsWith(`${text.trim()}(`)));
+  const isRepeat = (passage) => isOfCall(passage) && !event.findings.some(isIn(passage));
   return h(
     ".conversation",
-    first > 0 && h("p.note", "Earlier messages were too many to keep."),
-    shown.filter(({ stage }) => stage !== "call").map(message),
-    calls.filter((call) => !shown.some(isSourceOf(call))).map(callView),
+    texts
+      .filter((passage) => !isRepeat(passage))
+      .map((passage) => [passageView(passage, event), askedBy(passage).map((call) => callView(call, event, true))]),
+    unasked.map((call) => callView(call, event, false)),
   );
 }
 
-function passageView(passage, findings, enforced, replaced) {
-  const { stage, role, text, offset = 0, cut_at: cutAt, decodings = [] } = passage;
+function callView(call, { effects }, hasSource) {
+  const [kind, label, fate] = !call.stopped
+    ? ["flagged", "Flagged", "The client got this call."]
+    : effects?.tools?.enforced
+      ? ["blocked", "Stopped", "The client got nothing of this call."]
+      : ["would_block", "Would stop", "The client got this call."];
+  return h(
+    `section.message.call.${kind}`,
+    h("header", h("span.role", "tool call"), badge(kind, label)),
+    h(".text", marked(call, [], {})),
+    h("p.note", hasSource && "The marked passage above asked for it. ", fate),
+  );
+}
+
+function passageView(passage, { findings, effects, enforced, redacted = [] }) {
+  const { stage, role, index, text, offset = 0, cut_at: cutAt, removed, decodings = [] } = passage;
+  const own = findings.filter(isIn(passage));
   const kept = Array.from(text).length;
   const { length = kept } = passage;
-  const cutLabel = `${enforced ? "Cut" : "Block mode cuts"} here, after ${plural(cutAt ?? 0, "character")}`;
+  // A text with no hit of its own has a cut only where it was really withheld.
+  const wasCut = (effects ? effects.output?.enforced : enforced) || !own.length;
+  const labels = {
+    wasCut,
+    cut: wasCut
+      ? `Cut here: the client got ${plural(cutAt ?? 0, "character")}`
+      : "Block mode would cut here. The client got all of it",
+    redaction: wasCut ? { label: "Redacted", reader: "The client got", instead: "[redacted]" } : { label: "Would redact" },
+  };
   const heading = h(
     "summary",
     h("span.role", ROLES[role] ?? role),
-    replaced && h("span.note", "text was removed"),
+    stage === "input" && (removed || redacted.includes(index)) && badge("removed", "Text removed"),
     h("span.note.length", plural(length, "character")),
   );
   const excerpt = kept ? `Only characters ${number(offset + 1)} to ${number(offset + kept)} were kept.` : "Not kept.";
-  const decoded = ({ name, text }) =>
-    h(".decoded", h(".label", `Decoded: ${name.replaceAll(">", " → ")}`), h(".text", visible(text)));
+  const decoded = (view) =>
+    h(".decoded", h(".label", `Decoded: ${view.name.replaceAll(">", " → ")}`), h(".text", marked(view, [], {})));
   return h(
     `details.message.${stage}`,
-    { open: findings.length > 0 || kept < FOLDED_FROM },
+    { open: own.length > 0 || kept < FOLDED_FROM },
     heading,
     kept < length && h("p.note", excerpt),
-    h(".text", marked(passage, findings, cutLabel)),
+    h(".text", marked(passage, own, labels)),
     decodings.map(decoded),
   );
 }

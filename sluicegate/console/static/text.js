@@ -23,22 +23,54 @@ export function visible(text) {
   return [pieces.slice(0, 2 * MAX_CHIPS).map(show), rest.join("")];
 }
 
-/** Offsets count code points, as Python does, so the text is taken apart by code point and not by UTF-16 unit. */
-export function marked({ text, offset = 0, cut_at: cutAt }, findings, cutLabel) {
+/**
+ * A passage's text, with its findings, masks and changes drawn in. `labels` word the changes.
+ * Offsets count code points, as Python does, so the text is taken apart by code point and not by UTF-16 unit.
+ */
+export function marked(passage, findings, labels) {
+  const { text, offset = 0, cut_at: cutAt, removed = [], redactions = [], masks = [] } = passage;
   const characters = Array.from(text);
   const place = (at) => Math.min(Math.max(at - offset, 0), characters.length);
-  const spans = findings.map((finding) => ({ finding, start: place(finding.start), end: place(finding.end) }));
-  const cut = cutAt == null ? Infinity : place(cutAt);
-  const edges = new Set([0, characters.length, ...spans.flatMap(({ start, end }) => [start, end])]);
-  if (cutAt != null) edges.add(cut);
+  const span = (start, end, rest) => ({ start: place(start), end: place(end), ...rest });
+  const found = findings.map((finding) => span(finding.start, finding.end, { finding }));
+  const hidden = masks.map(([start, end]) => span(start, end));
+  const changes = [
+    ...removed.map(([start, end, instead]) => span(start, end, { instead, label: "Removed", reader: "The model got" })),
+    ...redactions.map(([start, end]) => span(start, end, labels.redaction)),
+  ].sort((a, b) => a.start - b.start);
 
-  const [released, withheld] = [[], []];
-  [...edges].sort((a, b) => a - b).reduce((from, to) => {
-    const over = spans.filter(({ start, end }) => start <= from && to <= end).map(({ finding }) => finding);
-    (from < cut ? released : withheld).push(mark(visible(characters.slice(from, to).join("")), over));
-    return to;
-  });
-  return [released, cutAt != null && [h(".cut", h("span", cutLabel)), h("span.withheld", withheld)]];
+  const stretch = (from, to) => {
+    const near = (spans) => spans.filter(({ start, end }) => start < to && from < end);
+    const [marks, stars] = [near(found), near(hidden)];
+    const inner = [...marks, ...stars].flatMap(({ start, end }) => [start, end]).filter((at) => from < at && at < to);
+    const edges = [...new Set([from, ...inner, to])].sort((a, b) => a - b);
+    return edges.slice(1).map((end, at) => {
+      const over = (spans) => spans.filter((own) => own.start <= edges[at] && end <= own.end);
+      const piece = characters.slice(edges[at], end).join("");
+      return mark(over(stars).length ? mask(end - edges[at]) : visible(piece), over(marks).map(({ finding }) => finding));
+    });
+  };
+  const cut = cutAt == null ? characters.length : place(cutAt);
+  const pieces = [];
+  let done = 0;
+  for (const { start, end, ...change } of changes) {
+    const [from, to] = [Math.max(start, done), Math.min(end, cut)];
+    if (from >= to) continue;
+    pieces.push(stretch(done, from), changed(stretch(from, to), change));
+    done = to;
+  }
+  pieces.push(stretch(done, cut));
+  const rest = h(labels.wasCut ? "span.withheld" : "span.delivered", stretch(cut, characters.length));
+  return [pieces, cutAt != null && [h(".cut", h("span", labels.cut)), rest]];
+}
+
+const mask = (length) => h("span.mask", { title: `${plural(length, "character")} never stored` }, "masked secret");
+
+/** Without `instead`, the change is only what block mode would make. */
+function changed(content, { label, reader, instead }) {
+  const tag = h("span.tag", label);
+  if (instead == null) return h("span.change", tag, content);
+  return h("span.change", tag, h("del", content), h("span.tag.instead", reader), h("ins", visible(instead)));
 }
 
 function mark(content, findings) {

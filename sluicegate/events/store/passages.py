@@ -18,7 +18,8 @@ LEAD_IN = 1000
 
 # `stage` and `index` are as in findings, and `role` is a message's role or an answer's field.
 # `text` is the part of the original, which had `length` characters, from `offset` on.
-# An answer that was cut has `cut_at`. A tool call has the stage `call`, `source` and `stopped`.
+# A message may have `removed`: spans, each with what the model got instead. An answer may have `redactions`,
+# and has `cut_at` if it was cut. A tool call has the stage `call`, `source` and `stopped`.
 Passage = dict[str, Any]
 
 
@@ -53,8 +54,12 @@ def excerpt(transcript: Transcript, findings: Iterable[Finding], time: float) ->
     passages: dict[tuple[str, int | None], Passage] = {}
     for index, message in enumerate(transcript.messages):
         passages["input", index] = {"role": message.role, "text": message.text}
+    for edit in transcript.edits:
+        passages["input", edit.message].setdefault("removed", []).append(edit[1:])
     for index, answer in enumerate(transcript.answers):
         passages["output", index] = {"role": answer.field, "text": answer.text, "cut_at": answer.cut_at}
+        if answer.redactions:
+            passages["output", index]["redactions"] = answer.redactions
     for index, call in enumerate(transcript.calls):
         passages["call", index] = {
             "role": "call",

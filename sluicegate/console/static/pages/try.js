@@ -16,7 +16,7 @@ export async function tryPage({ tenant }, status) {
     const { verdict, passages } = await send("POST", "try", {}, trial);
     const summary = card("Verdict", outcome(verdict), h("p.padded", `Score ${verdict.score.toFixed(2)}`));
     const scores = scoresCard(verdict.scores ?? {}, status.tenants[tenant]);
-    show(result, h(".split", conversation(passages, verdict), h(".stack", summary, findingsCard(verdict), scores)));
+    show(result, h(".split", conversation(passages, { ...verdict, effects: {} }), h(".stack", summary, findingsCard(verdict), scores)));
   };
   const form = h(
     ".form.padded",
