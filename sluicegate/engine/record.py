@@ -11,7 +11,7 @@ from sluicegate.core import Action, Conversation, Finding, Identity, Stage, Verd
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.reply import ReplyStages
-from sluicegate.events.record import Event, Transcript
+from sluicegate.events.record import Event, ModelCall, Transcript
 from sluicegate.filters.leaks.masking import masker
 from sluicegate.sessions import Turn
 
@@ -68,6 +68,8 @@ class ExchangeRecord:
     reported: ReportedTexts
     arrived: float = field(default_factory=time.time)
     traceparent: str | None = None
+    client: str | None = None
+    model_call: ModelCall | None = None
     extra_calls: int = 0
     is_key: Callable[[str], bool] = lambda _: False  # of any tenant, so that none is stored
 
@@ -112,6 +114,8 @@ class ExchangeRecord:
             effects=effects,
             resent=is_resent,
             traceparent=self.traceparent,
+            client=self.client,
+            model_call=self.model_call,
             scores={name: score for own in outcomes.values() for name, score in own.scores.items()},
             timings=context.milliseconds,
             deep="deep" in context.milliseconds,

@@ -1,10 +1,18 @@
 """The record of one exchange."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from sluicegate.core import Edit, Message, Stage, Verdict
 from sluicegate.core.findings import Effect
+
+_PLAIN_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
+
+
+def plain_name(value: object) -> str | None:
+    """A name from traffic, such as a model's, if it is too short and plain to be a message."""
+    return value if isinstance(value, str) and _PLAIN_NAME.fullmatch(value) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +45,17 @@ class Transcript:
 
 
 @dataclass(slots=True)
+class ModelCall:
+    """What a trace says of the call upstream. The names are whatever the upstream wrote."""
+
+    url: str
+    response_id: object = None
+    response_model: object = None
+    finish_reasons: list[object] = field(default_factory=list)
+    tokens: dict[str, int] = field(default_factory=dict)  # "input" and "output"
+
+
+@dataclass(slots=True)
 class Event:
     request_id: str
     time: float  # when the request arrived, in seconds since the epoch
@@ -53,6 +72,8 @@ class Event:
     resent: bool = False  # every hit is in history that an earlier event has reported
     duration_ms: float = 0
     traceparent: str | None = None  # the caller's header
+    client: str | None = None  # its IP address, which is logged and traced, and never stored
+    model_call: ModelCall | None = None  # only where spans are exported
     # Each layer's own, and for "input" and "output" the highest that a threshold could turn into a block.
     scores: dict[str, float] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)  # ms: "input", "deep", "session", "output"

@@ -11,7 +11,7 @@ import structlog
 from sluicegate.events import logs, metrics
 from sluicegate.events.alerts import Alert, Webhook
 from sluicegate.events.journal import JournalEntry, Receipt, is_hit
-from sluicegate.events.record import Event
+from sluicegate.events.record import Event, plain_name
 from sluicegate.events.settings import EventSettings
 from sluicegate.events.store import EventStore, StoreError
 from sluicegate.events.store.writer import STORE
@@ -45,7 +45,7 @@ class Recorder:
 
     def record(self, event: Event) -> None:
         summary = summarise(event)
-        line = _shortened(summary)
+        line = _shortened(summary) | {"model": plain_name(event.model), "client": event.client}
         self._log.info("decision", **line, receipt=self.store.journal.add(LOG, event, line))
         metrics.observe(event)
         self.store.add(event, summary)

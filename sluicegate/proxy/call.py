@@ -8,16 +8,19 @@ from typing import TypeVar
 import structlog
 from aiohttp import web
 
+from sluicegate.apis.base import RouteKind
 from sluicegate.apis.jsonio import MB
 from sluicegate.apis.references import References
 from sluicegate.core import Conversation, DetectorError
 from sluicegate.engine import Engine, Exchange
 from sluicegate.engine.pdfs import PdfReader
 from sluicegate.engine.pool import Caller, FairPool
+from sluicegate.events.record import ModelCall
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.proxy import UpstreamServer, UpstreamSettings
 from sluicegate.policies.tenants import PolicySet
+from sluicegate.proxy.clients import client_address
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.memory import REQUEST_BYTES, Lease, MemoryBudget
@@ -136,6 +139,9 @@ class Call:
         api = api or self.route.contract or self.route.api.name
         exchange = self.engine.begin(self.policy, conversation, request_id=request_id, api=api, key=self.key)
         exchange.record.traceparent = self.request.headers.get("traceparent")
+        exchange.record.client = client_address(self.request, self.policies.server.trusted_proxies)
+        if self.policies.events.tracing and self.route.kind is RouteKind.GENERATE and self.route.is_forwarded:
+            exchange.record.model_call = ModelCall(self.upstream.url)
         exchange.record.is_key = self.policies.is_key
         self.exchange = self.exchange or exchange
         return exchange

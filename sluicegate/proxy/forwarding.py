@@ -15,6 +15,7 @@ from sluicegate.proxy.headers import JSON_TYPE, NOT_UPSTREAM, forwarded
 from sluicegate.proxy.memory import COPIES
 from sluicegate.proxy.routes import upstream_url
 from sluicegate.proxy.upstream import Reply, Whole
+from sluicegate.proxy.usage import UsageReader
 
 _LISTING_HEADERS = {"accept": JSON_TYPE, "user-agent": "sluicegate", "anthropic-version": "2023-06-01"}
 
@@ -88,6 +89,8 @@ async def _send(
     if call.strict and reply.headers.get("content-encoding"):
         reply.close()
         raise HttpError(502, "upstream_unreadable", "The upstream's reply is compressed in an unknown way.")
+    if call.exchange and (traced := call.exchange.record.model_call) and path == call.route.path:
+        reply.observer = UsageReader(traced, reply.is_stream).feed
     return reply
 
 

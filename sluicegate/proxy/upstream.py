@@ -53,6 +53,7 @@ class Reply:
             self.length = None
         self._key = key = key_finder(secret) if secret else None
         self._unread = self._tail = b""
+        self.observer: Callable[[bytes, bool], None] | None = None  # of each read, and whether it is the last
         self._says_error = self.status >= 300
         if key and key.is_in(_encoded(*chain.from_iterable(self.headers.items()))):
             self.headers = CIMultiDict(
@@ -81,6 +82,8 @@ class Reply:
             self._says_error = self._says_error or b"error" in recent
             if self._says_error and self._key.is_in(recent, self.status):
                 raise KeyQuoted
+        if self.observer:
+            self.observer(data, self.at_end)
         return data
 
     async def check_error(self) -> None:

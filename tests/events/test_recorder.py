@@ -30,7 +30,7 @@ def test_a_decision_is_one_line_without_traffic_in_it(tmp_path):
     script = """
         recorder = Recorder(EventSettings(), state)
         turns = [hit(start=n, end=n + 1) for n in range(500)]
-        recorder.record(make_event(*turns, prompt="private words", answer=CANARY, model="private-model"))
+        recorder.record(make_event(*turns, prompt="private words", answer=CANARY, model="private words"))
         try:
             raise ValueError("Authorization: Bearer sk-private")
         except ValueError:

@@ -28,6 +28,13 @@ def test_a_span_joins_the_callers_trace_and_holds_no_text(receiver):
     assert "private" not in str(span)
 
 
+def test_the_collectors_key_can_come_from_a_file(receiver, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLUICEGATE_SECRETS_DIR", str(tmp_path))
+    (tmp_path / "OTEL_EXPORTER_OTLP_HEADERS").write_text("authorization=Bearer%20k\n")
+    exported(receiver, make_event())
+    assert receiver.received[0][0]["authorization"] == "Bearer k"
+
+
 def test_spans_that_the_collector_refuses_are_counted(receiver):
     lost = metric("dropped_total", kind="span")
     receiver.statuses.append(400)

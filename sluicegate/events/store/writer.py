@@ -1,6 +1,5 @@
 """Writes events in batches, behind the request path."""
 
-import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from sluicegate.core import Action
 from sluicegate.events import metrics
 from sluicegate.events.batches import BatchQueue
 from sluicegate.events.journal import Journal, Receipt, subject_of
-from sluicegate.events.record import Event
+from sluicegate.events.record import Event, plain_name
 from sluicegate.events.store.connection import Connection
 from sluicegate.events.store.database import Database, StoreError
 from sluicegate.events.store.passages import Unmasked, excerpt
@@ -42,7 +41,6 @@ _ADD_UP = "ON CONFLICT (span, start, tenant) DO UPDATE SET " + ", ".join(
     f"{name} = traffic.{name} + excluded.{name}" for name in TALLIES
 )
 # The caller writes the model's name, so one that is not a name is not kept.
-_MODEL_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
 
 Arrival = tuple[str, str, str, float]  # a request's id, tenant, identity and time of arrival
 
@@ -177,7 +175,7 @@ def _erased_check(connection: Connection, arrivals: list[Arrival]) -> Callable[[
 
 
 def _entry(event: Event, summary: Summary) -> EventRow:
-    if event.model is not None and _MODEL_NAME.fullmatch(event.model):
+    if plain_name(event.model):
         summary = summary | {"model": event.model}
     review = priority = stage = rule = outcome = None
     if event.verdict.action is not Action.ALLOW and not event.resent:

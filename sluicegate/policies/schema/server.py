@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, IPvAnyNetwork
 from yarl import URL
 
 from sluicegate.core.setting_types import Many, PolicyPath, Seconds, Section
@@ -35,5 +35,7 @@ class ServerSettings(Section):
     """Web pages that may call the proxy from a browser, such as `https://app.example.com`."""
     weights: PolicyPath | None = None
     """A bundle that `sluicegate train` wrote, to use in place of the shipped classifiers."""
+    trusted_proxies: Many[IPvAnyNetwork] = ()
+    """Addresses or networks, such as `10.0.0.0/8`, whose `X-Forwarded-For` gives the client's address."""
     onnx_providers: Many[str] = ("CPUExecutionProvider",)
     """ONNX Runtime providers for the deep stage, in order of preference."""
