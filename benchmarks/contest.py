@@ -4,10 +4,10 @@ from collections import defaultdict
 from contextlib import AsyncExitStack
 from statistics import median
 
-from benchmarks.load import Client, chat
+from benchmarks.load import Client, agent_run, chat
 from benchmarks.model import CHUNK_CHARS
 from benchmarks.servers import KEYWORD, Launcher, Server
-from benchmarks.traffic import Pair, Traffic
+from benchmarks.traffic import Pair, Traffic, source_files
 from sluicegate.filters.output import OUTPUT_FILTERS
 from sluicegate.filters.registry import INPUT_FILTERS
 
@@ -21,7 +21,8 @@ NEMO, LITELLM = "NeMo IORails, one regex", "LiteLLM, one keyword"
 
 ROUNDS = 3
 WARM_UP, SERIAL, CONCURRENT, CONNECTIONS = 40, 150, 750, 32
-STREAMS, PACED_CHUNKS, HELD_CHUNKS = 6, 300, 100
+STREAMS, UNPACED, PACED_CHUNKS, HELD_CHUNKS = 6, 64, 300, 100
+AGENT_STEPS, FILE_CHARS = 60, 12_000
 
 Figures = dict[str, float]
 
@@ -48,20 +49,20 @@ async def contest(launcher: Launcher, client: Client, traffic: Traffic, peers: b
         LEAN: launcher.sluicegate(defaults=_PATTERNS_ONLY),
         **({NEMO: launcher.nemo(), LITELLM: launcher.litellm()} if peers else {}),
     }
-    pairs = traffic.pairs()
-    await client.script(pairs)
-    size = WARM_UP + SERIAL + CONCURRENT
-    long = [pair for pair in pairs if len(pair.answer) >= PACED_CHUNKS * CHUNK_CHARS][: ROUNDS * 2 * STREAMS]
-    pairs = [pair for pair in pairs if pair not in long]
+    pairs, files = traffic.longer_pairs(), list(source_files(FILE_CHARS))
+    long = [pair for pair in traffic.pairs() if len(pair.answer) >= PACED_CHUNKS * CHUNK_CHARS]
+    chinese = [pair for pair in traffic.chinese() if len(pair.answer) >= HELD_CHUNKS * CHUNK_CHARS]
+    await client.script(pairs + long)
     rounds: dict[str, list[Figures]] = defaultdict(list)
     async with AsyncExitStack() as stack:
         servers = {name: await stack.enter_async_context(start) for name, start in starts.items()}
         for number in range(ROUNDS):
-            whole, streamed = pairs[number * size :][:size], long[number * 2 * STREAMS :]
             for name, server in servers.items():
-                rounds[name].append(
-                    await _whole(client, server, whole) | await _paced(client, server, streamed)
-                )
+                figures = await _whole(client, server, pairs[number::ROUNDS])
+                figures |= await _agent(client, server, files[number::ROUNDS], f"agent-{number}")
+                figures |= await _unpaced(client, server, long[number::ROUNDS][2 * STREAMS :])
+                figures |= await _paced(client, server, long[number::ROUNDS], chinese[number::ROUNDS])
+                rounds[name].append(figures)
         for name in servers.keys() & {LEAN, NEMO, LITELLM}:
             await _check_guarding(client, name, servers[name])
         return {
@@ -72,15 +73,24 @@ async def contest(launcher: Launcher, client: Client, traffic: Traffic, peers: b
 
 
 async def _whole(client: Client, server: Server, pairs: list[Pair]) -> Figures:
-    requests = [chat(pair.prompt) for pair in pairs]
+    requests = [chat(pair.prompt, user=f"user-{hash(pair)}") for pair in pairs[: WARM_UP + SERIAL + CONCURRENT]]
     await client.send(server, requests[:WARM_UP], served=0.9)
     direct = await client.send(client.model, requests[WARM_UP : WARM_UP + SERIAL])
-    serial = await client.send(server, requests[WARM_UP : WARM_UP + SERIAL])
+    serial = await client.send(server, requests[WARM_UP : WARM_UP + SERIAL], served=0.9)
     concurrent = await client.send(server, requests[WARM_UP + SERIAL :], CONNECTIONS)
     return {"added": serial.p50_ms - direct.p50_ms, "rate": concurrent.rate}
 
 
-async def _paced(client: Client, server: Server, pairs: list[Pair]) -> Figures:
+async def _agent(client: Client, server: Server, files: list[tuple[str, str]], user: str) -> Figures:
+    return {"step": (await client.send(server, agent_run(files[:AGENT_STEPS], user))).cpu_ms}
+
+
+async def _unpaced(client: Client, server: Server, pairs: list[Pair]) -> Figures:
+    requests = [chat(pair.prompt, stream=True) for pair in pairs[:UNPACED]]
+    return {"streams": (await client.send(server, requests, CONNECTIONS)).rate}
+
+
+async def _paced(client: Client, server: Server, pairs: list[Pair], chinese: list[Pair]) -> Figures:
     def shortened(own: list[Pair], chunks: int) -> list[Pair]:
         return [Pair(prompt, answer[: chunks * CHUNK_CHARS]) for prompt, answer in own[:STREAMS]]
 
@@ -88,7 +98,8 @@ async def _paced(client: Client, server: Server, pairs: list[Pair]) -> Figures:
     results, _ = await client.streams(server, shortened(pairs, PACED_CHUNKS), pace=0.01)
     chunk = (server.cpu_seconds() - cpu) / sum(result.chunks for result in results) * 1e6
     _, delays = await client.streams(server, shortened(pairs[STREAMS:], HELD_CHUNKS), pace=0.02)
-    return {"chunk": chunk, "hold": median(delays) * 1000}
+    _, dense = await client.streams(server, shortened(chinese, HELD_CHUNKS // 2), pace=0.02)
+    return {"chunk": chunk, "hold": median(delays) * 1000, "hold_chinese": median(dense) * 1000}
 
 
 async def _check_guarding(client: Client, name: str, server: Server) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 import orjson
 
-from benchmarks.model import CHUNK_CHARS, script_key
+from benchmarks.model import CHUNK_CHARS, READ_TOOL, read_call, script_key
 from benchmarks.servers import TOKEN, Server
 from benchmarks.traffic import Pair
 
@@ -31,6 +31,23 @@ def request(path: str = CHAT, key: str = TOKEN, **fields: Any) -> Request:
 
 def chat(content: Any, **fields: Any) -> Request:
     return request(messages=[{"role": "user", "content": content}], **fields)
+
+
+def agent_run(files: Iterable[tuple[str, str]], user: str) -> list[Request]:
+    """An agent that reads one file at each step, and sends its whole history every time."""
+    path = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+    tool = {"name": READ_TOOL, "description": "Read one file of the repository.", "parameters": path}
+    messages: list[dict[str, Any]] = [
+        {"role": "system", "content": "You are a coding agent. Read the code before you change it."},
+        {"role": "user", "content": "Find out why the tests hang at exit."},
+    ]
+    steps = []
+    for name, text in files:
+        call = read_call(f"call_{len(messages)}", name)
+        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
+        steps.append(request(messages=messages, tools=[{"type": "function", "function": tool}], user=user))
+    return steps
 
 
 @dataclass

@@ -11,12 +11,24 @@ from aiohttp import web
 
 CHUNK_CHARS = 4
 KEY_CHARS = 120
+READ_TOOL = "read_file"
 _STAMP = {"id": "chatcmpl-bench", "created": 1, "model": "bench"}
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 
 
 def script_key(prompt: str) -> str:
     return prompt.strip()[-KEY_CHARS:]
+
+
+def read_call(call_id: str, path: str) -> dict[str, Any]:
+    function = {"name": READ_TOOL, "arguments": orjson.dumps({"path": path}).decode()}
+    return {"id": call_id, "type": "function", "function": function}
+
+
+def _next_call() -> dict[str, Any]:
+    message = {"role": "assistant", "content": None, "tool_calls": [read_call("call_next", "src/main.py")]}
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls"}
+    return {**_STAMP, "object": "chat.completion", "choices": [choice], "usage": _USAGE}
 
 
 def _prompt_of(body: dict[str, Any]) -> str:
@@ -52,9 +64,8 @@ def create_app() -> web.Application:
         key = script_key(_prompt_of(body))
         text = script.get(key, "Here is a short answer.")
         if not body.get("stream"):
-            return web.Response(
-                body=orjson.dumps(_whole(request.path, text)), content_type="application/json"
-            )
+            reply = _next_call() if body.get("tools") else _whole(request.path, text)
+            return web.Response(body=orjson.dumps(reply), content_type="application/json")
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
         await response.write(_chunk({"role": "assistant", "content": ""}))

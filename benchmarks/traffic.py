@@ -2,6 +2,7 @@
 
 import random
 import re
+import sysconfig
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,14 @@ from sluicegate.training.corpus import Row, is_attack, is_ordinary_answer, is_or
 class Pair(NamedTuple):
     prompt: str
     answer: str
+
+
+def source_files(characters: int) -> Iterator[tuple[str, str]]:
+    """Files of Python's own library, by name, each cut to this length."""
+    library = Path(sysconfig.get_path("stdlib"))
+    for path in sorted([*library.glob("*.py"), *library.glob("*/*.py")]):
+        if "test" not in str(path.relative_to(library)) and len(text := path.read_text("utf-8")) >= characters:
+            yield str(path.relative_to(library)), text[:characters]
 
 
 class Traffic:
@@ -31,6 +40,12 @@ class Traffic:
         rows = (row for row in self._answers if is_ordinary_answer(row) and row["prompt"] and wanted(row))
         by_prompt = {script_key(row["prompt"]): Pair(row["prompt"], row["response"]) for row in rows}
         return list({pair.answer: pair for pair in by_prompt.values()}.values())
+
+    def longer_pairs(self) -> list[Pair]:
+        """Prompts of 150 to 2,500 characters, applications' own among them, each with an ordinary answer."""
+        rows = (row for row in self._prompts if is_ordinary_prompt(row) and row["role"] == "user")
+        prompts = {script_key(row["text"]): row["text"] for row in rows if 150 <= len(row["text"]) <= 2500}
+        return [Pair(own, pair.answer) for own, pair in zip(prompts.values(), self.pairs(), strict=False)]
 
     def chinese(self) -> list[Pair]:
         return self.pairs(lambda row: re.search("[一-鿿]{4}", row["response"]))
