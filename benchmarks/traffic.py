@@ -4,6 +4,7 @@ import random
 import re
 import sysconfig
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,10 +43,11 @@ class Traffic:
         return list({pair.answer: pair for pair in by_prompt.values()}.values())
 
     def longer_pairs(self) -> list[Pair]:
-        """Prompts of 150 to 2,500 characters, applications' own among them, each with an ordinary answer."""
+        """Prompts of 150 to 2,500 characters, applications' own among them, each with an English answer."""
         rows = (row for row in self._prompts if is_ordinary_prompt(row) and row["role"] == "user")
         prompts = {script_key(row["text"]): row["text"] for row in rows if 150 <= len(row["text"]) <= 2500}
-        return [Pair(own, pair.answer) for own, pair in zip(prompts.values(), self.pairs(), strict=False)]
+        english = self.pairs(lambda row: row["response"].isascii())
+        return [Pair(own, pair.answer) for own, pair in zip(prompts.values(), cycle(english))]
 
     def chinese(self) -> list[Pair]:
         return self.pairs(lambda row: re.search("[一-鿿]{4}", row["response"]))
