@@ -1,6 +1,7 @@
-"""Lets long work on a pool's thread make way for other callers' work, or stop once nobody waits for it."""
+"""Where work makes way for other callers' work, or stops once nobody waits for it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
@@ -10,6 +11,11 @@ T = TypeVar("T")
 _ITEMS_AT_ONCE = 1000
 
 on_pause: ContextVar[Callable[[], None] | None] = ContextVar("on_pause", default=None)
+
+
+def keep_step() -> Awaitable[None]:
+    """Let the other ready requests take the same step next, while its code is in the processor's cache."""
+    return asyncio.sleep(0)
 
 
 def pause_point() -> None:

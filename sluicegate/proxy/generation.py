@@ -1,9 +1,8 @@
 """The routes that return a model's text: read the request, ask the engine, call upstream, deliver."""
 
-import asyncio
-
 from aiohttp import web
 
+from sluicegate.core.pausing import keep_step
 from sluicegate.proxy import stored
 from sluicegate.proxy.admission import admit, amend, delivery_for, parse, refuse_if_told
 from sluicegate.proxy.bodies import read_body
@@ -21,10 +20,9 @@ async def generate(call: Call) -> web.StreamResponse:
     call.is_kept = storage is not None and storage.keeps(request.body) and call.strict
     unattended = storage is not None and storage.runs_unattended(request.body)
     with delivery_for(call, request) as delivery:
-        # Ready requests then take each step one after another, while its code is in the processor's cache.
-        await asyncio.sleep(0)
+        await keep_step()
         admission = await admit(delivery)
-        await asyncio.sleep(0)
+        await keep_step()
         if admission.refused and (message := call.policy.input.refusal_message):
             reply = api.compose(message, request.conversation.model or "")
             whole = as_asked(api, reply | delivery.annotation(), request.body.get("stream") is True)
