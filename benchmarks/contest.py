@@ -73,7 +73,9 @@ async def contest(launcher: Launcher, client: Client, traffic: Traffic, peers: b
 
 
 async def _whole(client: Client, server: Server, pairs: list[Pair]) -> Figures:
-    requests = [chat(pair.prompt, user=f"user-{hash(pair)}") for pair in pairs[: WARM_UP + SERIAL + CONCURRENT]]
+    requests = [
+        chat(pair.prompt, user=f"user-{hash(pair)}") for pair in pairs[: WARM_UP + SERIAL + CONCURRENT]
+    ]
     await client.send(server, requests[:WARM_UP], served=0.9)
     direct = await client.send(client.model, requests[WARM_UP : WARM_UP + SERIAL])
     serial = await client.send(server, requests[WARM_UP : WARM_UP + SERIAL], served=0.9)

@@ -21,7 +21,10 @@ def source_files(characters: int) -> Iterator[tuple[str, str]]:
     """Files of Python's own library, by name, each cut to this length."""
     library = Path(sysconfig.get_path("stdlib"))
     for path in sorted([*library.glob("*.py"), *library.glob("*/*.py")]):
-        if "test" not in str(path.relative_to(library)) and len(text := path.read_text("utf-8")) >= characters:
+        if (
+            "test" not in str(path.relative_to(library))
+            and len(text := path.read_text("utf-8")) >= characters
+        ):
             yield str(path.relative_to(library)), text[:characters]
 
 

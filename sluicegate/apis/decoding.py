@@ -51,7 +51,7 @@ class ReplyDecoder:
         events = []
         for frame in self._splitter.feed(data):
             if self._template and (repeat := self._template.read(frame)):
-                events.append(WireEvent(frame, *repeat, self._name, is_repeat=True))
+                events.append(WireEvent(frame, repeat[0], repeat[1], self._name, True, True))
             else:
                 events.append(self._event(frame))
         return events

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import orjson
 
 from sluicegate.apis import long_strings
@@ -22,6 +23,7 @@ MAX_VALUES = 4_000_000  # a parsed value costs some 20 times the bytes that `[],
 MAX_ARRAYS = 500_000  # the parser lets no other work in between arrays, as it does between objects
 _VALUE_WORK = 30  # reading a value takes as long as reading this many bytes of a string
 _QUICK_BYTES = 2 * MB  # past this, the standard parser is used: it lets other threads run between objects
+_SHORT_BYTES, _BLOCK_BYTES = 1 << 14, 1 << 17
 _DEPTH_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
@@ -81,9 +83,18 @@ def dump_like(value: Any, original: bytes) -> bytes:
     return write(value).encode()
 
 
+def count(raw: bytes, marks: bytes) -> int:
+    """How many bytes are among these. In a long text, numpy counts ten times as fast."""
+    if len(raw) < _SHORT_BYTES:
+        return sum(map(raw.count, marks))
+    data = np.frombuffer(raw, np.uint8)
+    blocks = (data[start : start + _BLOCK_BYTES] for start in range(0, len(data), _BLOCK_BYTES))
+    return sum([int(np.count_nonzero(block == mark)) for block in blocks for mark in marks])
+
+
 def parsing_work(raw: bytes) -> int:
     """How long a text takes to parse and walk, in bytes of one long string."""
-    return len(raw) + _VALUE_WORK * (raw.count(b",", 0, MB) + raw.count(b"[", 0, MB))
+    return len(raw) + _VALUE_WORK * count(raw[:MB], b",[")
 
 
 def load_strictly(raw: bytes) -> Any:
@@ -93,7 +104,7 @@ def load_strictly(raw: bytes) -> Any:
     try:
         value = orjson.loads(raw)
         # A duplicate key takes a colon with it when it is dropped, and only an escape could add one back.
-        if orjson.dumps(value).count(b":") == raw.count(b":") and not _has_escaped_colon(raw):
+        if count(orjson.dumps(value), b":") == count(raw, b":") and not _has_escaped_colon(raw):
             return value
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         pass
@@ -136,7 +147,7 @@ def _has_escaped_colon(raw: bytes) -> bool:
 def _load_slowly(raw: bytes) -> Any:
     try:
         rest, strings = long_strings.split(raw)
-        if sum(map(rest.count, b",[{")) > MAX_VALUES:
+        if count(rest, b",[{") > MAX_VALUES:
             raise TooLarge(f"The request body has over {MAX_VALUES:,} commas and brackets.")
         if (brackets := _brackets(rest)).count(b"[") > MAX_ARRAYS:
             raise TooLarge(f"The request body has over {MAX_ARRAYS:,} arrays.")
@@ -176,7 +187,7 @@ def _finite(spelling: str) -> float:
 
 def _brackets(raw: bytes) -> bytes:
     """The brackets and braces outside strings, or none if there are too few to pass a limit."""
-    if raw.count(b"[") + raw.count(b"{") <= MAX_DEPTH:
+    if count(raw, b"[{") <= MAX_DEPTH:
         return b""
     marks = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     return b"".join(marks.replace(b'""', b"").split(b'"')[::2])

@@ -22,7 +22,7 @@ _MANY_WINDOWS = 32
 
 def split(raw: bytes) -> tuple[bytes, list[str]]:
     """The text with STAND_IN for each long string, and those strings in order. Raises ValueError."""
-    rest, strings, start = [], [], 0
+    rest, strings, start = [], list[str](), 0
     while start < len(raw):
         if (end := _end_of(_WHOLE_TOKENS, raw, start, start + _WINDOW)) > start:
             is_huge = len(raw) > _MANY_WINDOWS * _WINDOW

@@ -21,7 +21,9 @@ class Template:
     _event: Json  # a copy, into which each later event's differences are written
     _members: int  # a duplicate key, which parsing would hide, makes this count differ
     _varying: frozenset[str]
-    _path: list[Any]  # to the text
+    _path: list[Any]  # to the text's holder
+    _holder: Any  # the copy's
+    _key: Any
     _append: Append
     _part: UnitPart | None
     _part_path: list[Any] | None
@@ -46,7 +48,10 @@ class Template:
         if copy != event or (part and part.place and part_path is None):
             return None
         members = frame.count(_MEMBER) - append.text.count('":')
-        return cls(lead, copy, members, varying.intersection(copy), [*path, key], append, part, part_path)
+        holder = _slot_at([*path, key], copy)[0]
+        return cls(
+            lead, copy, members, varying.intersection(copy), path, holder, key, append, part, part_path
+        )
 
     def read(self, frame: bytes) -> tuple[Json, list[Delta]] | None:
         """The event and its deltas, if it is one like this."""
@@ -54,8 +59,10 @@ class Template:
             return None
         try:
             event = orjson.loads(frame[len(self._lead) :])
-            (holder, key), own = _slot_at(self._path, event), _slot_at(self._path, self._event)[0]
-            own[key] = text = holder[key]
+            holder, key = event, self._key
+            for step in self._path:
+                holder = holder[step]
+            self._holder[key] = text = holder[key]
             padding = []
             for name in self._varying:
                 self._event[name] = value = event[name]

@@ -9,6 +9,7 @@ import yaml
 from sluicegate.core import STAGES
 from sluicegate.engine import Detectors, Engine
 from sluicegate.policies.loading import PolicyLoader
+from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.service.listeners import tls_context
 from sluicegate.sessions import Sessions
@@ -55,5 +56,5 @@ def run(args: argparse.Namespace) -> int:
 def _effective(policy: Policy) -> dict[str, Any]:
     settings = policy.model_dump(mode="json", exclude_none=True)
     for stage in STAGES:
-        settings[stage] = {"mode": policy.mode_of(stage), **settings[stage]}
+        settings[stage] = {"mode": Stages.of(policy).mode_of(stage), **settings[stage]}
     return settings

@@ -84,7 +84,7 @@ class Effect(StrEnum):
     STOPPED = "stopped"  # a tool call
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StageOutcome:
     """What one stage found and decided, whatever its mode."""
 

@@ -32,7 +32,7 @@ _REQUEST_STAGES: frozenset[Stage] = frozenset(["input", "session"])
 _NOTHING = StageOutcome()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Admission:
     refused: bool = False
     retry_after: int | None = None  # the identity is blocked for this many seconds

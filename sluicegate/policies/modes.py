@@ -1,10 +1,13 @@
 """When each stage of a policy runs, and whether it enforces. Nothing else reads a stage's mode."""
 
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from sluicegate.core import STAGES, Stage
 from sluicegate.policies.schema import Policy
+
+_own_modes = attrgetter(*(f"{stage}.mode" for stage in STAGES))
 
 
 class Stages(NamedTuple):
@@ -15,15 +18,15 @@ class Stages(NamedTuple):
 
     @staticmethod
     def of(policy: Policy) -> "Stages":
-        return _stages(policy.annotate, *map(policy.mode_of, STAGES))
+        return _stages(policy.annotate, policy.mode, _own_modes(policy))
 
     def mode_of(self, stage: Stage) -> str:
         return "block" if stage in self.enforcing else "log" if stage in self.running else "off"
 
 
 @cache
-def _stages(annotate: bool, *modes: str) -> Stages:
-    by_stage = dict(zip(STAGES, modes, strict=True))
+def _stages(annotate: bool, default: str, modes: tuple[str | None, ...]) -> Stages:
+    by_stage = {stage: mode or default for stage, mode in zip(STAGES, modes, strict=True)}
     running = frozenset(stage for stage, mode in by_stage.items() if mode != "off")
     enforcing = frozenset(stage for stage, mode in by_stage.items() if mode == "block")
     # A caller that is to be told the verdict has to wait for it.

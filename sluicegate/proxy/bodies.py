@@ -10,7 +10,7 @@ from typing import NamedTuple
 import aiohttp
 from aiohttp import web
 
-from sluicegate.apis.jsonio import MB
+from sluicegate.apis.jsonio import MB, count
 from sluicegate.core import InputError
 from sluicegate.core.pausing import pause_point
 from sluicegate.proxy import compression
@@ -118,7 +118,7 @@ def _footprint(pieces: Iterable[bytes]) -> int:
     size, values, width = 0, 0, 1
     for piece in pieces:
         size += len(piece)
-        values += sum(map(piece.count, b",[{"))
+        values += count(piece, b",[{")
         if width < _WIDEST and (not piece.isascii() or b"\\u" in piece):
             is_wide = any(mark in piece for mark in _WIDE_MARKS) or _ESCAPED_WIDE.search(piece)
             width = _WIDEST if is_wide else 2

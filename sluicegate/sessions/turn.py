@@ -8,7 +8,7 @@ from sluicegate.sessions.features import Evidence
 from sluicegate.sessions.identity import Sanction
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outcome:
     input_action: Action = Action.ALLOW  # BLOCK if the request was refused, or would be in block mode
     refused: bool = False  # by the model

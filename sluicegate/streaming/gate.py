@@ -95,12 +95,15 @@ class Gate:
         first = self._buffer_start - len(kept)
         return (kept + self._buffer)[max(start - first, 0) : end - first]
 
+    def defers(self, text: str) -> bool:
+        """Take a piece that is too short for the watchers to run, and no other."""
+        if is_short := len(self._unread) + len(text) < self._next_run:
+            self._unread += text
+        return is_short
+
     def feed(self, text: str) -> None:
-        text = self._unread + text
-        if len(text) < self._next_run:
-            self._unread = text
-            return
-        self._take(text, final=False)
+        if not self.defers(text):
+            self._take(self._unread + text, final=False)
 
     def close(self, text: str = "") -> None:
         """No more text comes after this. A whole reply is read faster here than by `feed`."""

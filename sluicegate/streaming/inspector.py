@@ -35,7 +35,7 @@ class State(Enum):
     ENDED = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ReplySettings:
     api: WireFormat
     request: Json  # as the caller sent it

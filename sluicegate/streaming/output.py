@@ -60,6 +60,8 @@ class OutputStage:
                     return None
                 text.gate = self._open_gate(text)
             gate = text.gate
+            if not final and gate.defers(news):
+                return gate
             for start in range(0, len(news) or 1, PIECE_CHARS):
                 piece = news[start : start + PIECE_CHARS]
                 step = gate.close if final and start + PIECE_CHARS >= len(news) else gate.feed

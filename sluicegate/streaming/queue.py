@@ -1,15 +1,16 @@
 """Holds a reply's events, in order, until all that they say has been cleared."""
 
 from collections import deque
+from dataclasses import dataclass
 from time import monotonic
-from typing import NamedTuple
 
 from sluicegate.apis.decoding import WireEvent
 from sluicegate.core import Field
 from sluicegate.streaming.texts import Contents, Unit, UnitState
 
 
-class HeldEvent(NamedTuple):
+@dataclass(slots=True)
+class HeldEvent:
     wire: WireEvent
     contents: Contents
     since: float
@@ -58,7 +59,8 @@ class HoldQueue:
         """How many events may go. They never end inside a unit, since clients repair half a call."""
         ready = 0
         begun: set[Unit] = set()
-        for count, (_, contents, _) in enumerate(self.events, 1):
+        for count, event in enumerate(self.events, 1):
+            contents = event.contents
             for piece in contents.pieces:
                 if piece.text.cleared < piece.end:
                     return ready
@@ -66,7 +68,8 @@ class HoldQueue:
                 if is_cut or unit.state in (UnitState.OPEN, UnitState.UNCHECKED):
                     return ready
                 begun.add(unit)
-            begun.difference_update(contents.ended)
+            if begun:
+                begun.difference_update(contents.ended)
             if not begun:
                 ready = count
         return ready

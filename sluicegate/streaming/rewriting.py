@@ -52,7 +52,8 @@ class Rewriter:
     def note_sent(self, wire: WireEvent) -> None:
         if wire.is_repeat:
             self._writer.note_repeat_sent(wire.payload)
-        elif wire.understood:
+            return
+        if wire.understood:
             with suppress(*ODD_SHAPE):
                 self._writer.note_sent(wire.payload)
         elif wire.payload is DONE and not self._api.named_events:
@@ -64,7 +65,8 @@ class Rewriter:
         wire, payload = event.wire, event.wire.payload
         if not self._said_something:
             self._said_something = _has_content(event.contents.pieces)
-        if any(unit.is_dropped and place is None for unit, place in event.contents.parts):
+        parts = event.contents.parts
+        if parts and any(unit.is_dropped and place is None for unit, place in parts):
             self._drop_units(event)
             return b""
         changed = self._edit(event, shorten)
@@ -184,7 +186,8 @@ def _is_redacted_reasoning(piece: Piece) -> bool:
 def _keep_cleared(pieces: Sequence[Piece]) -> bool:
     """Make an event's redactions, and drop all that follows what is cleared. Returns whether it changed."""
     changed = stopped = False
-    for text, start, end, slot in pieces:
+    for piece in pieces:
+        text, start, end, slot = piece.text, piece.start, piece.end, piece.slot
         stop = start if stopped else min(end, max(text.cleared, start))
         if stop < end:
             stopped = True

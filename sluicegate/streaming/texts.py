@@ -5,7 +5,7 @@ import sys
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from sluicegate.apis import deltas, jsonio
 from sluicegate.apis.deltas import Author
@@ -92,7 +92,8 @@ class Unit:
         return self.state is UnitState.STOPPED or bool(self.text and self.text.redactions)
 
 
-class Piece(NamedTuple):
+@dataclass(slots=True)
+class Piece:
     """A span of a text, and the place in an event that holds it, if it can be edited."""
 
     text: Text
@@ -105,12 +106,10 @@ class Piece(NamedTuple):
 class Contents:
     """What one event has of the answer."""
 
-    pieces: list[Piece] = dataclasses.field(default_factory=list)
-    # Each with its place, as in `UnitPart`.
-    parts: list[tuple[Unit, tuple[Any, Any] | None]] = dataclasses.field(default_factory=list)
-    ended: list[Unit] = dataclasses.field(default_factory=list)
-    # The calls of each choice that it finishes.
-    turns: list[list[Unit]] = dataclasses.field(default_factory=list)
+    pieces: list[Piece]
+    parts: list[tuple[Unit, tuple[Any, Any] | None]]  # each with its place, as in `UnitPart`
+    ended: list[Unit]
+    turns: list[list[Unit]]  # the calls of each choice that it finishes
 
 
 class AnswerTexts:
@@ -128,22 +127,23 @@ class AnswerTexts:
         self._metadata: set[str] = set()
         self._units: dict[Hashable, Unit | None] = {}
         self._calls: dict[Hashable, list[Unit]] = {}  # by group
-        self._event = Contents()
+        self._event = Contents([], [], [], [])
         self._loose: dict[Field | Author, Text] = {}
 
     def add(self, found: Iterable[deltas.Delta]) -> Contents:
         """Take in the deltas of one event."""
-        self._event = Contents()
+        self._event = Contents([], [], [], [])
         for delta in found:
-            self._apply(delta)
+            if type(delta) is deltas.Append:
+                self._append(delta.group, delta.name, delta.field, delta.text, delta.slot)
+            else:
+                self._apply(delta)
         while self._loose:
             self._close(self._loose.popitem()[1])
         return self._event
 
     def _apply(self, delta: deltas.Delta) -> None:
         match delta:
-            case deltas.Append():
-                self._append(delta.group, delta.name, delta.field, delta.text, delta.slot)
             case deltas.Metadata(strings, opaque):
                 self._add_metadata(strings, opaque)
             case deltas.UnitPart():
@@ -185,7 +185,7 @@ class AnswerTexts:
         self._extend(text, more, slot)
         if self._event.parts and kind in (Field.ARGUMENTS, Field.REASONING):
             self._event.parts[-1][0].text = text
-        if self._side_texts and kind not in (Field.OTHER, Field.METADATA):
+        if self._side_texts and kind not in _LOOSE:
             self._close_idle(group, kind)
 
     def _open(self, group: Hashable, kind: Field, earlier: Text | None) -> Text:
@@ -203,9 +203,10 @@ class AnswerTexts:
 
     def _extend(self, text: Text, more: str, slot: Slot | None) -> None:
         self.size += len(more) if text.parts else len(more) + _BYTES_A_TEXT
-        self._event.pieces.append(Piece(text, text.length, text.length + len(more), slot))
+        start = text.length
+        text.length = end = start + len(more)
+        self._event.pieces.append(Piece(text, start, end, slot))
         text.parts.append(more)
-        text.length += len(more)
         text.idle_deltas = 0
         self.due[text] = None
 

@@ -14,7 +14,8 @@ LARGEST_CACHED = 1 << 15  # characters of a system prompt whose analysis is kept
 _SMALL = 1 << 15  # characters; below this, a plain search is as quick as the index
 _SEARCHES_BEFORE_INDEX = 64
 # From these sizes, converting and indexing take too long to be left to the event loop.
-_CONVERT_AHEAD, _INDEX_AHEAD = 1 << 16, 1 << 19
+_CONVERT_AHEAD, _INDEX_AHEAD = 1 << 20, 1 << 19
+_WIDE_WORK = 16  # converting a character of another script, beside one of ASCII
 _MOST_CANDIDATES = 2048
 _WEIGHTS = np.array([pow(0x9E3779B1, power + 1, 1 << 32) for power in range(8)], np.uint32)
 
@@ -23,6 +24,10 @@ def is_dense(text: str) -> bool:
     """Whether it is in a script such as Chinese, where a character says about twice as much."""
     sample = text[:: len(text) // 256 + 1]
     return len(sample.encode()) > 2 * len(sample)
+
+
+def _converting_work(text: str) -> int:
+    return len(text) if text.isascii() or text[:: len(text) // 16 + 1].isascii() else len(text) * _WIDE_WORK
 
 
 def _codes(text: str) -> NDArray[np.uint32]:
@@ -37,7 +42,7 @@ class Haystack:
 
     def prepared(self) -> Self:
         """Does now what would take long later. Most answers never search, so a short text waits."""
-        if sum(map(len, self._texts)) > _CONVERT_AHEAD and len(self.text) > _INDEX_AHEAD:
+        if sum(map(_converting_work, self._texts)) > _CONVERT_AHEAD and len(self.text) > _INDEX_AHEAD:
             self._searches = _SEARCHES_BEFORE_INDEX + len(self._index)
         return self
 

@@ -46,3 +46,6 @@ class PatternSet:
     def matching(self, text: str) -> list[int]:
         """The patterns' positions in the order given."""
         return sorted(self._set.Match(text.encode()) or ())
+
+    def any_in(self, data: bytes) -> bool:
+        return self._set.Match(data) is not None

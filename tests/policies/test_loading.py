@@ -6,6 +6,7 @@ import pytest
 
 from sluicegate.core import PolicyError
 from sluicegate.policies.loading import PolicyLoader, load_policies
+from sluicegate.policies.modes import Stages
 
 ROOT = Path(__file__).parents[2]
 UPSTREAM = "upstream:\n  url: http://127.0.0.1:9/v1\n"
@@ -44,13 +45,21 @@ tenants:
 
 def test_stages_follow_the_tenant_unless_they_have_a_mode(load):
     policy = load(UPSTREAM + "defaults: {mode: log, input: {mode: block}, session: {mode: off}}").defaults
-    assert [policy.mode_of(stage) for stage in ("input", "output", "session")] == ["block", "log", "off"]
+    assert [Stages.of(policy).mode_of(stage) for stage in ("input", "output", "session")] == [
+        "block",
+        "log",
+        "off",
+    ]
 
 
 def test_the_command_lines_mode_covers_every_stage_that_is_on(load):
     text = UPSTREAM + "tenants: {a: {mode: block, input: {mode: block}, session: {mode: off}}}"
     policy = load(text, mode="log").tenant("a")
-    assert [policy.mode_of(stage) for stage in ("input", "output", "session")] == ["log", "log", "off"]
+    assert [Stages.of(policy).mode_of(stage) for stage in ("input", "output", "session")] == [
+        "log",
+        "log",
+        "off",
+    ]
 
 
 def test_plain_words_and_numbers_mean_what_they_say(load):

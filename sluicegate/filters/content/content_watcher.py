@@ -38,6 +38,8 @@ _RULED_OUT = -4.0  # the logit under which a passage is taken not to belong to a
 
 
 def prompt_weight(context: AnswerContext) -> float:
+    if context.attack <= _ATTACK_WEIGHTS.item(0) and context.harm <= _HARM_WEIGHTS.item(0):
+        return 0.0
     return float(max(np.interp(context.attack, *_ATTACK_WEIGHTS), np.interp(context.harm, *_HARM_WEIGHTS)))
 
 

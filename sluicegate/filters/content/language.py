@@ -15,6 +15,7 @@ _REST = 3 * BLOCK  # skipped after a block in the expected language, where a fin
 _GLANCE, _SHORTEST_GLANCE = 48, 20  # the latest characters, and bytes of words in them, that decide a hold
 _MOST_HELD = 4 * BLOCK
 _SAMPLE = 1000  # characters read at each end of a message
+_END_BYTES = 120  # of its words, at each end, that the model reads
 _MESSAGES = 6
 _FEWEST_TO_TELL = 12  # bytes of a message
 _UNEXPECTED_SCORE, _FORBIDDEN_SCORE = 0.55, 0.9
@@ -170,7 +171,17 @@ class LanguageWatcher:
         kin = language_id.with_kin(language)
         if any(request_for(name).search(text) for name in kin & NAMED or kin for text in self._request):
             return True
-        written = [
-            words for text in self._request if len((words := _words(text)).encode()) >= _FEWEST_TO_TELL
-        ]
-        return not written or any(kin & language_id.possible_languages(words) for words in written)
+        return not (possible := self._possible_languages) or not kin.isdisjoint(possible)
+
+    @cached_property
+    def _possible_languages(self) -> set[str]:
+        """Those that the request may be in. The model is slow, so it reads both ends of a long text."""
+        written = (_words(text).encode() for text in self._request)
+        samples = (_ends(words) for words in written if len(words) >= _FEWEST_TO_TELL)
+        return set[str]().union(*map(language_id.possible_languages, samples))
+
+
+def _ends(words: bytes) -> str:
+    if len(words) > 2 * _END_BYTES:
+        words = words[:_END_BYTES] + b" " + words[-_END_BYTES:]
+    return words.decode(errors="ignore")

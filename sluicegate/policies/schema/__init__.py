@@ -1,5 +1,6 @@
 """The shape of a policy file."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, StringConstraints
@@ -54,19 +55,16 @@ class Policy(Section):
     tools: ToolSettings = ToolSettings()
     session: SessionSettings = SessionSettings()
 
-    @property
+    @cached_property
     def name(self) -> str:
+        """Cached, since pydantic takes microseconds to read a private attribute."""
         return self._name
 
     def named(self, name: str) -> Self:
         """A copy for the tenant of this name."""
         copy = self.model_copy()
-        copy._name = name
+        copy._name = vars(copy)["name"] = name
         return copy
-
-    def mode_of(self, stage: Stage) -> Mode:
-        own: Mode | None = getattr(self, stage).mode
-        return own or self.mode
 
     def in_mode(self, mode: Mode, stages: tuple[Stage, ...] = STAGES) -> Self:
         """A copy with these stages in this mode and the others off. One set `off` by name stays off."""
