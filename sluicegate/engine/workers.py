@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from sluicegate.core import DetectorError
+from sluicegate.core.pausing import keep_step
 from sluicegate.engine.pool import Caller, FairPool
 from sluicegate.policies.schema import Policy
 
@@ -28,6 +29,8 @@ class Pools:
 
 
 class Workers:
+    keep_step = staticmethod(keep_step)
+
     def __init__(self, pools: Pools, policy: Policy, key: str | None = None) -> None:
         self._pools = pools
         self._policy = policy

@@ -13,7 +13,6 @@ from sluicegate.apis.decoding import ReplyDecoder, WireEvent, loose_deltas
 from sluicegate.apis.deltas import Metadata, ReplyEnd
 from sluicegate.apis.jsonio import MB, Json, TooLarge
 from sluicegate.apis.reply import Ending
-from sluicegate.core.pausing import keep_step
 from sluicegate.policies.schema.proxy import Limits
 from sluicegate.streaming import protocol
 from sluicegate.streaming.output import OutputStage, Scheduler
@@ -135,9 +134,9 @@ class ResponseInspector:
 
     async def _on_body(self, event: protocol.BodyReceived) -> None:
         await self._read_body(event.body)
-        await keep_step()
+        await self._scheduler.keep_step()
         await self._advance()
-        await keep_step()
+        await self._scheduler.keep_step()
 
     async def _on_closed(self, event: protocol.UpstreamClosed) -> None:
         await self._read_to_end()

@@ -34,6 +34,8 @@ class Scheduler(Protocol):
 
     def deep(self, work: Callable[[], T], /) -> Awaitable[T]: ...
 
+    def keep_step(self) -> Awaitable[None]: ...
+
 
 @dataclass(eq=False)
 class OutputStage:

@@ -26,6 +26,9 @@ API = {api.name: api for api in APIS}
 
 
 class Inline:
+    async def keep_step(self):
+        pass
+
     async def scan(self, chars, work):
         return work()
 
