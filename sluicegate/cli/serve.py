@@ -8,7 +8,11 @@ from sluicegate.service import serve
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_policy(parser)
-    parser.add_argument("--upstream", metavar="URL", help="the server to guard, in place of `upstream.url`")
+    parser.add_argument(
+        "--upstream",
+        metavar="URL",
+        help="the server to guard, in place of `upstream.url`; with neither, only gateways' calls are served",
+    )
     parser.add_argument("--mode", choices=("log", "block"), help="put every tenant in this mode")
     options.add_listeners(parser)
     parser.add_argument("--workers", type=int, default=1, help="processes to serve with (default: 1)")

@@ -1,5 +1,6 @@
 """The HTTP side: who is calling, where the request goes, and how the reply gets back."""
 
 from sluicegate.proxy.app import Proxy
+from sluicegate.proxy.guardrails import Siblings
 
-__all__ = ["Proxy"]
+__all__ = ["Proxy", "Siblings"]

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from aiohttp import web
 
 from sluicegate.apis import api_of_client
 from sluicegate.apis.base import RouteKind
-from sluicegate.core import Conversation
+from sluicegate.apis.jsonio import MB
 from sluicegate.engine import Engine, new_request_id
 from sluicegate.policies.tenants import PolicySet
-from sluicegate.proxy import generation, items, origins, ownership, passing, scanning, stored
+from sluicegate.proxy import generation, guardrails, items, origins, ownership, passing, scanning, stored
 from sluicegate.proxy.auth import authenticate
 from sluicegate.proxy.call import Call, Resources
 from sluicegate.proxy.connections import DrainingServer
@@ -34,6 +35,7 @@ class Proxy(web.ServerRunner):
         loopback: bool,
         ready: Callable[[], bool],
         drain_timeout: float,
+        siblings: guardrails.Siblings | None = None,
     ) -> None:
         super().__init__(DrainingServer(self._handle), shutdown_timeout=drain_timeout)
         self._policies = policies
@@ -41,10 +43,14 @@ class Proxy(web.ServerRunner):
         self._ready = ready
         self._quotas: defaultdict[str, Quota] = defaultdict(Quota)
         self._resources = Resources(engine, policies().server.memory_mb)
+        self._kept = guardrails.KeptRequests(policies().server.memory_mb * MB // 8)
+        self._siblings = siblings or guardrails.Siblings()
         self._sharing: tuple[PolicySet | None, frozenset[str]] = None, frozenset()
 
     async def cleanup(self) -> None:
         await super().cleanup()
+        await self._kept.close()
+        await self._siblings.close()
         await self._resources.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -78,23 +84,30 @@ class Proxy(web.ServerRunner):
         # With no tenants, only their keys tell callers apart.
         quota, key = self._quotas[call.policy.name], call.key if call.keyless else None
         if call.strict:
-            quota.check(key, call.policy.limits)
+            quota.check_open(key, call.policy.limits)
+        if not call.route.contract:  # one request makes several guardrail calls
+            await self._count_request(call)
         quota.count(key, 1)
         try:
             return await self._dispatch(call)
         except Exception as error:
-            refusal = call.refusal_for(error)
-            if not call.exchange and refusal.status != 426:  # which only tells a client to use HTTP
-                call.begin(Conversation([])).finish(status=refusal.status, error=refusal.code)
-            raise refusal from None
+            raise call.record_refusal(error) from None
         finally:
             quota.count(key, -1)
             call.end()
+
+    async def _count_request(self, call: Call) -> None:
+        if call.strict:
+            self._quotas[call.policy.name].spend(call.policy.limits)
 
     async def _dispatch(self, call: Call) -> web.StreamResponse:
         if call.request.headers.get("upgrade", "").lower() == "websocket":
             # On this status, and no other, Codex falls back to HTTP at once.
             raise HttpError(426, "websocket_unsupported", "Sluicegate cannot check a WebSocket. Use HTTP.")
+        if contract := call.route.contract:
+            count = partial(self._count_request, call)
+            guardrail = guardrails.GuardrailCall(call, self._kept, self._siblings, count, self._loopback)
+            return await guardrails.CONTRACTS[contract](guardrail)
         match call.route.kind:
             case RouteKind.GENERATE:
                 return await generation.generate(call)

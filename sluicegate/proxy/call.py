@@ -163,6 +163,13 @@ class Call:
         self.log_fault(error)
         return own_trouble(error)
 
+    def record_refusal(self, error: Exception) -> HttpError:
+        """As `refusal_for`. A request is recorded even if it was refused before it was read."""
+        refusal = self.refusal_for(error)
+        if not self.exchange and refusal.status != 426:  # which only tells a client to use HTTP
+            self.begin(Conversation([])).finish(status=refusal.status, error=refusal.code)
+        return refusal
+
     def log_fault(self, error: Exception) -> None:
         """Log a bug by its type and place alone, since its message may quote traffic."""
         if not isinstance(error, DetectorError):

@@ -22,11 +22,14 @@ class Quota:
         if not self._open[key]:
             del self._open[key]
 
-    def check(self, key: str | None, limits: Limits) -> None:
+    def check_open(self, key: str | None, limits: Limits) -> None:
         """Raises HttpError."""
         if self._open[key] >= limits.open_requests:
             message = f"This caller has {self._open[key]:,} requests open (`limits.open_requests`)."
             raise HttpError(429, "too_many_open_requests", message, {"Retry-After": "1"})
+
+    def spend(self, limits: Limits) -> None:
+        """Raises HttpError."""
         if rate := limits.requests_per_minute:
             now = monotonic()
             self._spent = min(max(self._spent - (now - self._checked) * rate / 60, 0), rate)

@@ -45,6 +45,11 @@ _TABLE = [
     *((_compiled(route), RouteKind.PASS, None) for route in SHARED_ROUTES),
     (_compiled("POST /scan"), RouteKind.SCAN, None),
 ]
+_CONTRACTS = {
+    "POST /beta/litellm_basic_guardrail_api": "litellm",
+    "POST /portkey": "portkey",
+    "POST /check": "check",
+}
 
 
 @lru_cache(maxsize=1024)
@@ -64,6 +69,8 @@ def resolve(method: str, raw_path: str, client_api: WireFormat) -> Route:
     whole = "/" + "/".join(segments)
     prefix = paths.prefix_of(whole)
     path = whole.removeprefix(prefix)
+    if contract := _CONTRACTS.get(f"{method} {path}"):
+        return Route(RouteKind.GENERATE, client_api, method, prefix, path, contract=contract)
     matches = ((kind, api) for pattern, kind, api in _TABLE if pattern.fullmatch(f"{method} {path}"))
     kind, api = next(matches, (RouteKind.UNLISTED, None))
     api = api or next((api for api in APIS if path.startswith(api.path)), client_api)

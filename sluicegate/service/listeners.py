@@ -26,6 +26,9 @@ class Listeners:
             # A socket each, so that the kernel spreads connections evenly.
             self.proxy.pop().close()
             self.proxy = [_listen(address, port, shared=True) for _ in range(workers)]
+        # Where a worker gets the guardrail calls that its siblings pass on.
+        self.private = [_listen("127.0.0.1", 0) for _ in range(workers)] if workers > 1 else []
+        self.private_urls = [f"http://127.0.0.1:{own.getsockname()[1]}" for own in self.private]
         self.admin = _listen(server.admin_host or host, admin_port)
         self.loopback = ip_address(address).is_loopback
         self.url, self.admin_url = self._url(self.proxy[0]), self._url(self.admin)
@@ -50,7 +53,7 @@ class Listeners:
                 structlog.get_logger().info("certificate_reloaded")
 
     def close(self, keep: tuple[socket.socket, ...] = ()) -> None:
-        for listener in (*self.proxy, self.admin):
+        for listener in (*self.proxy, *self.private, self.admin):
             if listener not in keep:
                 listener.close()
 

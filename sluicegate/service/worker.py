@@ -47,7 +47,7 @@ class Worker:
     def run(self, number: int, on_ready: Callable[[], None], earlier: Sequence[PolicySet] = ()) -> None:
         """Worker 0 serves the admin port too. `earlier` has policies to fall back on, newest first."""
         own = (self.listeners.proxy[number], *([self.listeners.admin] if number == 0 else []))
-        self.listeners.close(keep=own)
+        self.listeners.close(keep=(*own, *self.listeners.private[number : number + 1]))
         uvloop.run(self._serve(number, on_ready, earlier))
 
     async def _serve(self, number: int, on_ready: Callable[[], None], earlier: Sequence[PolicySet]) -> None:
@@ -86,8 +86,11 @@ class Worker:
                 loopback=self.listeners.loopback,
                 ready=lambda: not stopping.is_set(),
                 drain_timeout=first.server.drain_timeout,
+                siblings=proxy.Siblings(self.listeners.private_urls, number),
             )
             await self._listen(stack, front, self.listeners.proxy[number])
+            if self.listeners.private:
+                await web.SockSite(front, self.listeners.private[number], backlog=BACKLOG).start()
             stack.callback(asyncio.create_task(self._follow_policy(engine, recorder)).cancel)
 
             sys.setswitchinterval(SWITCH_SECONDS)
