@@ -21,6 +21,7 @@ from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.proxy import UpstreamServer, UpstreamSettings
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.proxy.clients import client_address
+from sluicegate.proxy.cohorts import Cohorts
 from sluicegate.proxy.errors import HttpError, own_trouble
 from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.memory import REQUEST_BYTES, Lease, MemoryBudget
@@ -41,6 +42,7 @@ class Resources:
         self.client = UpstreamClient()
         self.parser = FairPool("body parser", threads=1, queue_limit=1024)
         self.pdfs = PdfReader()
+        self.requests, self.replies = Cohorts(steps=6), Cohorts(steps=6)
         # Apart, so that bodies that have arrived can never fill the room that they need to be worked on.
         self.uploads = MemoryBudget(memory_mb * MB // 4)
         self.memory = MemoryBudget(memory_mb * MB * 3 // 4)

@@ -65,7 +65,9 @@ class Delivery:
     async def send(self, reply: Reply, starting_after: int | None = None) -> web.StreamResponse:
         is_stream, enforces = reply.is_stream and reply.status < 300, self.exchange.reply.enforces
         if not is_stream and (enforces or self.call.policy.annotate or reply.has_arrived):
-            return await self.send_whole(await reply.read_whole())
+            whole = await reply.read_whole()
+            await self.call.resources.replies.join()
+            return await self.send_whole(whole)
         self._open(reply.headers, enforces, starting_after)
         self._request, self._status = {}, reply.status  # a stream may stay open for minutes
         head = protocol.HeadersReceived(reply.status, reply.headers, is_stream)

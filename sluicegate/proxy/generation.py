@@ -15,6 +15,7 @@ from sluicegate.proxy.smoothing import Smoothing
 async def generate(call: Call) -> web.StreamResponse:
     api, storage = call.route.api, call.route.api.storage
     body = await read_body(call)
+    await call.resources.requests.join()
     request = await parse(call, body, api.read)
     call.makes_ids = api.makes_ids(request.body)
     call.is_kept = storage is not None and storage.keeps(request.body) and call.strict
