@@ -53,6 +53,18 @@ class Storage(ABC):
         """The id of the stored history that a request continues, and the path to its latest items."""
 
     @abstractmethod
+    def conversation_of(self, request: Json) -> str | None:
+        """The id of the stored conversation that a request adds to."""
+
+    @abstractmethod
+    def handles_used(self, request: Json) -> list[str]:
+        """What a request sends in the place of earlier turns: ids, and encrypted summaries."""
+
+    @abstractmethod
+    def handles_made(self, payload: Json, is_kept: bool) -> list[str]:
+        """Those that a whole reply or an event gives out. `is_kept` is what `keeps` said of its request."""
+
+    @abstractmethod
     def answer_open_calls(self, request: Json, history: Json, result: str) -> bool:
         """Add `result` for each call in that history that has none. Returns whether there was one."""
 

@@ -19,6 +19,14 @@ LABELS = words(
 SIGNATURES = words("signature thought_signature fingerprint encrypted_index")
 
 
+def is_sealed(block: dict[str, object]) -> bool:
+    """Whether it is of a type that providers sign, and accept back only as they sent it."""
+    kind = block.get("type")
+    return isinstance(kind, str) and any(
+        word in kind for word in ("thinking", "reasoning", "web_search_result")
+    )
+
+
 def is_blob(value: str) -> bool:
     """Whether a value could be base64 or a URL. Prose under a blob's key is still scanned."""
     return value.isascii() and not (" " in value or "\n" in value or "\t" in value or "\r" in value)

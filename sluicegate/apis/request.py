@@ -1,7 +1,9 @@
 """Gathers a request's text into messages, and remembers where each came from so that it can be edited."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import partial
 from typing import Any, NamedTuple
 
 from sluicegate.apis import jsonio, options
@@ -18,6 +20,7 @@ from sluicegate.apis.jsonio import Json, Slot, TooLarge
 from sluicegate.apis.keys import has_words, is_identifier
 from sluicegate.apis.pdf import UNREAD_PDF, PdfMessage
 from sluicegate.apis.request_edits import BodyEditor, edited_texts
+from sluicegate.apis.request_masks import fitted, is_kept
 from sluicegate.apis.shapes import members, refuse_aliases
 from sluicegate.apis.strings import Located, StringFinder
 from sluicegate.core import Conversation, Edit, InputError, Message, Role, TextKind, scannable
@@ -187,13 +190,14 @@ class ParsedRequest:
             if not (own.is_key or own.encoded) and own.key in jsonio.keys_of(own.holder)
         ]
 
-    def apply(self, edits: Iterable[Edit]) -> None:
-        """Write all of a request's edits into its body, in one call. They may overlap."""
-        by_message: dict[int, list[Edit]] = {}
-        for edit in edits:
-            by_message.setdefault(edit.message, []).append(edit)
-        editor = BodyEditor()
-        for index, own in by_message.items():
+    def apply(self, edits: Iterable[Edit], masks: Iterable[Edit] = ()) -> None:
+        """Write all of a request's edits and stand-ins into its body, in one call. They may overlap."""
+        by_message: defaultdict[int, tuple[list[Edit], list[Edit]]] = defaultdict(lambda: ([], []))
+        for side, group in enumerate((edits, masks)):
+            for edit in group:
+                by_message[edit.message][side].append(edit)
+        editor, tools = BodyEditor(), {*self._tools, *self._tools_called.values()}
+        for index, (removals, stand_ins) in by_message.items():
             message, strings = self.conversation.messages[index], self._strings(index)
             is_distinct = message.role is Role.DEFINITION and not message.standalone
             copies: dict[str | int, list[Located]] = {}
@@ -201,9 +205,14 @@ class ParsedRequest:
                 copies.setdefault(string.text if is_distinct else at, []).append(string)
             groups = list(copies.values())
             texts = [group[0].text for group in groups]
-            for at, text in edited_texts(message.segments(index), texts, own).items():
+            edited = partial(edited_texts, message.segments(index), texts)
+            cleaned = edited(removals)
+            for at, text in (edited([*removals, *stand_ins]) if stand_ins else cleaned).items():
                 for string in groups[at]:
-                    editor.write(string, text)
+                    if at in cleaned:
+                        editor.write(string, text)
+                    elif not is_kept(string, tools):
+                        editor.put(string, fitted(string, text))
         editor.finish(self.body)
 
     def dump(self) -> bytes:

@@ -53,6 +53,10 @@ class BodyEditor:
                 self._renamed[string.text] = text
         if string.signed is not None:
             self._dropped[id(string.signed)] = string.signed
+        self.put(string, text)
+
+    def put(self, string: Located, text: str) -> None:
+        """As `write`, where nothing else in the request has to follow."""
         if string.encoded:
             self._encoded[id(string.encoded)] = string.encoded
         if isinstance(file := string.encoded, InlineFile):

@@ -53,6 +53,7 @@ class Located:
     is_key: bool = False
     signed: Json | None = None  # the block whose signature or encrypted copy covers it
     encoded: Encoded | None = None
+    is_data: bool = False  # in an object that the protocol does not shape
 
 
 class _JsonString:
@@ -145,7 +146,7 @@ class StringFinder:
             if len(text) > _LONGEST_READ_BLOB and at in _OPAQUE_KEYS and is_blob(text):
                 self._note_unscanned(f"the field {at}")
             else:
-                part.append(Located(text, kind_of(text), inner, at, is_key, signed, encoded))
+                part.append(Located(text, kind_of(text), inner, at, is_key, signed, encoded, True))
         if part:
             self._parts.append(part)
 

@@ -18,6 +18,7 @@ from sluicegate.events.record import Event
 from sluicegate.filters.external import Guard, self_test_guards
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Sessions
+from sluicegate.sessions.vault import Vault
 
 __all__ = ["Admission", "Detectors", "Engine", "Exchange", "Judgement", "new_request_id"]
 
@@ -40,7 +41,9 @@ class Engine:
     ) -> None:
         self.detectors = detectors or Detectors.load()
         self.sessions = sessions or Sessions.open(None, None, 1)
-        self._shared = Shared(Screener(), Pools(), Backlog(record), self.sessions, ReportedTexts())
+        self._shared = Shared(
+            Screener(), Pools(), Backlog(record), self.sessions, ReportedTexts(), Vault(self.sessions.store)
+        )
         self._pipelines: dict[int, Pipeline] = {}
         self._guards: WeakValueDictionary[str, Guard] = WeakValueDictionary()
 

@@ -9,6 +9,7 @@ import structlog
 
 from sluicegate.core import Conversation, DetectorError, Stage
 from sluicegate.engine.documents import TaggedDocuments
+from sluicegate.engine.masking import ExchangeMasking
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.workers import Workers
@@ -29,6 +30,7 @@ class ExchangeContext:
     documents: TaggedDocuments
     screener: Screener
     workers: Workers
+    masking: ExchangeMasking | None = None  # if the tenant asks for it
     milliseconds: dict[str, float] = field(default_factory=dict)  # by step
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
 

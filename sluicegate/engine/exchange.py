@@ -3,18 +3,19 @@
 import asyncio
 import math
 import time
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 from sluicegate.apis import canary
-from sluicegate.core import Action, Conversation, Edit, Identity, Stage, Verdict
+from sluicegate.core import Action, Conversation, Edit, Finding, Identity, Stage, Verdict
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.core.pausing import keep_step
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.documents import TaggedDocuments
+from sluicegate.engine.masking import ExchangeMasking
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.record import ExchangeRecord, ReportedTexts, verdict_of
 from sluicegate.engine.reply import ReplyStages
@@ -27,6 +28,7 @@ from sluicegate.policies.enforcement import RequestDecision, removal
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Sessions
+from sluicegate.sessions.vault import Vault
 
 _REQUEST_STAGES: frozenset[Stage] = frozenset(["input", "session"])
 _NOTHING = StageOutcome()
@@ -38,6 +40,8 @@ class Admission:
     retry_after: int | None = None  # the identity is blocked for this many seconds
     edits: tuple[Edit, ...] = ()
     canary: str | None = None  # to plant in the system prompt
+    masks: tuple[Edit, ...] = ()  # each puts a stand-in in the place of a value
+    hide: Callable[[str], str] | None = None  # masks a text that is in no message; set if anything is masked
 
 
 class Shared(NamedTuple):
@@ -48,6 +52,7 @@ class Shared(NamedTuple):
     backlog: Backlog
     sessions: Sessions
     reported: ReportedTexts
+    vault: Vault
 
 
 class Exchange:
@@ -68,6 +73,8 @@ class Exchange:
         self.context = ExchangeContext(
             request_id, policy, Stages.of(policy), pipeline, documents, shared.screener, workers
         )
+        if pipeline.masker and "input" in self.context.stages.running:
+            self.context.masking = ExchangeMasking(policy, pipeline.masker, shared.vault, workers)
         self.record = ExchangeRecord(api, identity, shared.reported)
         self._request = RequestInspector(policy, pipeline, conversation)
         self._session = SessionStage(self.context, shared.sessions)
@@ -76,7 +83,7 @@ class Exchange:
         # An earlier exchange admitted and recorded the request, which is now only the reply's context.
         self.is_reply_only = False
         self._backlog = shared.backlog
-        self._admitted = self._finished = False
+        self._admitted = self._finished = self._only_masks = False
 
     async def admit(self) -> Admission:
         """Raises DetectorError where a detector fails and the policy will not go on without it."""
@@ -93,8 +100,17 @@ class Exchange:
             self.context.note_unscanned("a request that ended before it was checked")
             raise
         self._admitted = True
-        edits = self.context.documents.original_edits(admission.edits)
+        original_edits, masking = self.context.documents.original_edits, self.context.masking
+        if masking and masking.restores:
+            admission = replace(admission, masks=original_edits(masking.masks), hide=masking.hide)
+        edits = original_edits(admission.edits)
         return replace(admission, edits=edits) if edits else admission
+
+    async def admit_for_masking(self) -> Admission:
+        """As `admit`, for text that no model will act on, which needs no other check."""
+        self._only_masks = True
+        self.context.stages = Stages._make(own & {"input"} for own in self.context.stages)
+        return await self.admit()
 
     @property
     def verdict(self) -> Verdict:
@@ -103,7 +119,8 @@ class Exchange:
     @property
     def has_hit(self) -> bool:
         stages = (self.reply.output, self.reply.tools)
-        in_request = not self.is_reply_only and (self._request.findings or self._session.turn.findings)
+        found = self._request.findings or self._session.turn.findings or self._refused_values
+        in_request = not self.is_reply_only and found
         return bool(in_request or any(own.has_hit for own in stages if own))
 
     def finish(self, status: int = 200, error: str | None = None) -> None:
@@ -150,7 +167,16 @@ class Exchange:
                 outcomes["session"] = StageOutcome(outcomes["session"].findings[len(session.turn.findings) :])
         event = self.record.event(self.context, outcomes, request.resent, self.reply, session.turn, status)
         event.duration_ms, event.error = ((finished or time.time()) - event.time) * 1000, error
+        if masking := self.context.masking:
+            event.masked = {} if self.is_reply_only else masking.counts
+            event.masking_enforced = masking.is_enforced
+            if event.transcript:
+                event.transcript = replace(event.transcript, mask=masking.starring(event.transcript.mask))
         return event
+
+    @property
+    def _refused_values(self) -> list[Finding]:
+        return self.context.masking.refusals if self.context.masking else []
 
     async def _split_documents(self) -> None:
         context = self.context
@@ -163,6 +189,12 @@ class Exchange:
 
     async def _check_request(self, stages: Set[Stage]) -> None:
         context, request = self.context, self._request
+        if (masking := context.masking) and "input" in stages:
+            # Whatever `on_error` says, since going on would hand the values to the provider.
+            await context.run("mask", masking.find(context.conversation), required=masking.is_enforced)
+            request.hide = masking.hide if masking.restores else None
+        if self._only_masks:
+            return
         whole = not stages.isdisjoint(_REQUEST_STAGES)
         if (stages := stages - {"tools"}) and not request.has_read(whole):
             reading = request.read(context.screener, context.workers, whole)
@@ -184,6 +216,7 @@ class Exchange:
     def _admission(self) -> Admission:
         context, turn = self.context, self._session.turn
         refused, edits = self._request.decision if "input" in context.stages.enforcing else RequestDecision()
+        refused |= bool(self._refused_values) and "input" in context.stages.enforcing
         marker = context.policy.input.removal_marker
         plants = "output" in context.stages.enforcing and context.policy.output.inject_canary
         blocked_for = None if self.is_reply_only else turn.blocked_for
@@ -196,13 +229,13 @@ class Exchange:
 
     def _outcomes(self) -> dict[Stage, StageOutcome]:
         request, output, tools = self._request, self.reply.output, self.reply.tools
-        effect = (
-            Effect.REFUSED if request.decision.refused else Effect.REMOVED if request.decision.edits else None
-        )
-        findings = [*request.findings, *(tools.result_findings if tools else ())]
+        is_refused = request.decision.refused or self._refused_values
+        effect = Effect.REFUSED if is_refused else Effect.REMOVED if request.decision.edits else None
+        in_results = tools.result_findings if tools else []
+        findings = [*request.findings, *self._refused_values, *in_results]
         input_outcome = StageOutcome(findings, effect, request.scores)
         if self.is_reply_only:
-            input_outcome = StageOutcome(findings[len(request.findings) :])
+            input_outcome = StageOutcome(in_results)
         return {
             "input": input_outcome,
             "session": _NOTHING if self.is_reply_only else self._session.outcome(),

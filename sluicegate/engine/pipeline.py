@@ -6,6 +6,7 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from sluicegate.core import PolicyError
+from sluicegate.engine.masking import masker_for
 from sluicegate.filters.actions import CallFilter
 from sluicegate.filters.attacks.extent import OrderModel
 from sluicegate.filters.attacks.prompt_classifier import PromptClassifier
@@ -68,6 +69,7 @@ class Pipeline:
         # `scan` acts as block mode would, whatever the tenant's own mode.
         self.enforced = policy.in_mode("block")
         self.output_enforced = policy.in_mode("block", ("output",))
+        self.masker = masker_for(policy)
         try:
             built = policy.input.built_filters()
             self.filters: list[PromptFilter] = list(built.values())

@@ -34,6 +34,8 @@ class ReplyStages:
     @property
     def enforces(self) -> bool:
         """Whether a stage may change the reply, so that the client must wait for it."""
+        if self._context.masking and self._context.masking.restores:
+            return True
         enforcing, tools = self._context.stages.enforcing, self._context.policy.tools
         if "output" in enforcing or "tools" not in enforcing:
             return "output" in enforcing
@@ -53,6 +55,8 @@ class ReplyStages:
                 self._request.answer_context(self.planted_canary),
                 context.depends_on({"output"}),
             )
+            if context.masking and context.masking.restores:
+                answer = context.masking.as_the_model_saw(answer)
             prepare = partial(pipeline.output_filters.prepare, answer)
             work = context.workers.scan(context.conversation.characters(), prepare)
             if filters := await context.run("output", work, required=required):

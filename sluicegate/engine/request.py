@@ -61,6 +61,7 @@ class RequestInspector:
         self._further: list[Suspect] = []  # hits across messages, and those of the guards
         self._new_scores: dict[int, MessageScores | None] = {}  # of messages without their resent text
         self._has_new_hit = False
+        self.hide: Callable[[str], str] | None = None  # masks what guards are sent
         self.findings: list[Finding] = []
         self.resent: set[Finding] = set()  # those of `findings` that an earlier turn dealt with
         self.decision = RequestDecision()  # what block mode does
@@ -282,8 +283,13 @@ class RequestInspector:
         async def work() -> None:
             for at, (message, role) in pending:
                 if (result := self._known[message.digest]).guarded is None:
-                    guards = self._pipeline.input_guards
-                    results[at], complete = await ask_guards(guards, message.text, role, None, skipped)
+                    guards, sent = (
+                        self._pipeline.input_guards,
+                        self.hide(message.text) if self.hide else message.text,
+                    )
+                    results[at], complete = await ask_guards(guards, sent, role, None, skipped)
+                    if sent != message.text:  # its spans are those of the masked text
+                        results[at] = [replace(own, start=0, end=len(message.text)) for own in results[at]]
                     result.guarded = tuple(results[at]) if complete else None
                 else:
                     results[at] = result.guarded

@@ -55,6 +55,8 @@ class ToolStage:
         return StageOutcome(self._findings, Effect.STOPPED if stopped else None)
 
     async def _stops(self, call: ToolCall) -> bool:
+        if (masking := self._context.masking) and masking.restores:
+            call = call._replace(arguments=masking.stand_ins.restore_arguments(call.arguments))
         check = partial(self._context.pipeline.call_filter.check, call, self._seen, self._scores)
         findings = await self._context.workers.scan(self._seen.characters(), check)
         if self._injection:

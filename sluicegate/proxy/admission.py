@@ -7,8 +7,9 @@ from functools import partial
 from sluicegate.apis import canary
 from sluicegate.apis.jsonio import MB, TooLarge, parsing_work
 from sluicegate.apis.request import ParsedRequest
+from sluicegate.apis.request_masks import mask_side_texts, side_texts
 from sluicegate.core import InputError
-from sluicegate.engine import Admission
+from sluicegate.engine import Admission, Exchange
 from sluicegate.proxy import errors, ownership, routing
 from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
@@ -18,6 +19,7 @@ from sluicegate.proxy.headers import REQUEST_ID, is_codex
 from sluicegate.proxy.memory import COPIES, REQUEST_BYTES
 
 _REDACTED_LISTED = 200  # clients refuse very long headers
+_WORK_PER_MASK = 1000  # in bytes of parsing
 
 
 async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -> ParsedRequest:
@@ -36,10 +38,19 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
     return request
 
 
-def delivery_for(call: Call, request: ParsedRequest) -> Delivery:
+def begin(call: Call, request: ParsedRequest, api: str | None = None) -> Exchange:
     if (header := call.policy.session.identity_header) and (user := call.request.headers.get(header)):
         request.conversation.user = user.encode("utf-8", "backslashreplace").decode()
-    return Delivery(call, call.begin(request.conversation), request.body)
+    exchange = call.begin(request.conversation, api)
+    if masking := exchange.context.masking:
+        masking.side_texts = side_texts(request.body)
+        if storage := call.route.api.storage:
+            masking.handles = [*storage.handles_used(request.body), *filter(None, [call.route.stored_id])]
+    return exchange
+
+
+def delivery_for(call: Call, request: ParsedRequest) -> Delivery:
+    return Delivery(call, begin(call, request), request.body)
 
 
 async def admit(delivery: Delivery) -> Admission:
@@ -67,13 +78,15 @@ async def amend(call: Call, body: Body, request: ParsedRequest, admission: Admis
     plant = call.route.api.plant if plants and admission.canary else None
 
     def amended() -> bytes:
-        request.apply(admission.edits)
+        request.apply(admission.edits, admission.masks)
+        if admission.hide:
+            mask_side_texts(request.body, admission.hide)
         if plant and admission.canary:
             plant(request.body, canary.note(admission.canary))
         return request.dump()
 
-    if edited or plant:
-        data = await call.compute(len(body.decoded), amended)
+    if edited or plant or admission.hide:
+        data = await call.compute(len(body.decoded) + _WORK_PER_MASK * len(admission.masks), amended)
         body = Body(data, data)
     if "input" in call.stages.deferred:
         call.memory.keep(REQUEST_BYTES + _scanning_bytes(body, request))

@@ -17,6 +17,7 @@ from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.relay import HeldRelay, relay, relay_whole
+from sluicegate.proxy.restoration import Restoration
 from sluicegate.proxy.upstream import Reply, Whole
 from sluicegate.streaming import protocol
 from sluicegate.streaming.inspector import ReplySettings
@@ -44,6 +45,7 @@ class Delivery:
         self._headers: CIMultiDict[str] = CIMultiDict()
         self._status = 499  # until the reply is on its way
         self._error: str | None = None  # why it ended early
+        self._restoration: Restoration | None = None  # of a stream
         self._is_watching = bool(exchange.context.stages.running or self._claim)
 
     def __enter__(self) -> Self:
@@ -68,7 +70,8 @@ class Delivery:
             whole = await reply.read_whole()
             await self.call.resources.replies.join()
             return await self.send_whole(whole)
-        self._open(reply.headers, enforces, starting_after)
+        self._restoration = self._restoration_for(reply.status, starting_after)
+        self._open(reply.headers, enforces, None if self._restoration else starting_after)
         self._request, self._status = {}, reply.status  # a stream may stay open for minutes
         head = protocol.HeadersReceived(reply.status, reply.headers, is_stream)
         if enforces:
@@ -88,6 +91,8 @@ class Delivery:
     async def hand_over(self, whole: Whole) -> web.StreamResponse:
         """Send a reply that needs no more checks."""
         self._status = whole.status
+        if restoration := self._restoration_for(whole.status):
+            whole = await restoration.of_whole(whole)
         self._record_any_hit()
         response, self._error = await relay_whole(self.call, whole)
         return response
@@ -109,6 +114,12 @@ class Delivery:
         self.call.headers["x-sluicegate-action"] = verdict["action"]
         self.call.headers["x-sluicegate-score"] = str(verdict["score"])
         return {"sluicegate": verdict}
+
+    def _restoration_for(self, status: int, starting_after: int | None = None) -> Restoration | None:
+        masking = self.exchange.context.masking
+        if masking and masking.restores and status < 300:
+            return Restoration(self.call, masking, self._request, starting_after)
+        return None
 
     def _open(self, headers: CIMultiDict[str], holds: bool, starting_after: int | None = None) -> None:
         call, self._headers = self.call, headers
@@ -151,6 +162,8 @@ class Delivery:
                 case ClaimIds(payload) if self._claim:
                     self._claim(payload)
                     await self.call.engine.sessions.share_claims()
+        if self._restoration and writes and type(event) is not protocol.ClientIdle:
+            return await self._restoration.of_stream(writes)
         return writes
 
     async def _watch(self, event: protocol.ReplyEvent) -> list[Send | Finish]:

@@ -13,6 +13,7 @@ from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.forwarding import forward
 from sluicegate.proxy.headers import JSON_TYPE
+from sluicegate.proxy.masked_passing import is_masked, pass_masked
 from sluicegate.proxy.model_list import list_models
 from sluicegate.proxy.relay import relay, relay_whole
 
@@ -20,7 +21,7 @@ from sluicegate.proxy.relay import relay, relay_whole
 async def pass_listed(call: Call) -> web.StreamResponse:
     if call.route.path == "/models" and call.servers.routes:
         return await list_models(call)
-    return (await _pass(call))[0]
+    return await pass_masked(call) if is_masked(call) else (await _pass(call))[0]
 
 
 async def pass_unlisted(call: Call) -> web.StreamResponse:

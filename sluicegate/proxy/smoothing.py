@@ -11,6 +11,7 @@ from sluicegate.apis import jsonio
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Field, Role
+from sluicegate.filters.masking.stand_ins import AS_SENT
 from sluicegate.policies.schema.session import SmoothingSettings
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
@@ -117,7 +118,13 @@ class Smoothing:
             texts = [*self._texts[:-1], paraphrase]
         else:
             settings, chance = self._settings, np.random.default_rng()
-            texts = [perturb(text, settings.perturbation, settings.rate, chance) for text in self._texts]
+            texts = []
+            for text in self._texts:
+                pieces = AS_SENT.split(text)  # a stand-in that is changed could not be restored
+                pieces[::2] = [
+                    perturb(own, settings.perturbation, settings.rate, chance) for own in pieces[::2]
+                ]
+                texts.append("".join(pieces))
         for (holder, key), text in zip(self._slots, texts, strict=True):
             holder[key] = text
         return jsonio.dump(self._request)

@@ -73,7 +73,9 @@ def _rewind(call: Call) -> int | None:
     Returns the number of the last event that the caller has had. Raises HttpError.
     """
     url, name = call.request.rel_url, storage_of(call).resume_parameter
-    if name not in url.query or not call.stages.enforcing & {"output", "tools"}:
+    # A stream that is restored may be resumed inside a stand-in.
+    rewriting = {"output", "tools", "input"} if call.policy.input.masked_kinds else {"output", "tools"}
+    if name not in url.query or not call.stages.enforcing & rewriting:
         return None
     call.query = url.without_query_params(name).raw_query_string
     try:

@@ -1,5 +1,6 @@
 """What the Responses API keeps: responses, their input items, and conversations."""
 
+from typing import Any
 from urllib.parse import quote
 
 from sluicegate.apis import jsonio
@@ -32,10 +33,23 @@ class ResponseStorage(Storage):
     def history_of(self, request: Json) -> tuple[str, str] | None:
         if isinstance(previous := request.get("previous_response_id"), str):
             return previous, self.answer_path(quote(previous, safe=""))
-        joined = request.get("conversation")
-        if isinstance(joined := joined.get("id") if isinstance(joined, dict) else joined, str):
+        if (joined := self.conversation_of(request)) is not None:
             return joined, f"/conversations/{quote(joined, safe='')}/items"
         return None
+
+    def conversation_of(self, request: Json) -> str | None:
+        joined = request.get("conversation")
+        joined = joined.get("id") if isinstance(joined, dict) else joined
+        return joined if isinstance(joined, str) else None
+
+    def handles_used(self, request: Json) -> list[str]:
+        history = self.history_of(request)
+        return [*_summaries(request.get("input")), *(history[:1] if history else ())]
+
+    def handles_made(self, payload: Json, is_kept: bool) -> list[str]:
+        stored = payload["response"] if isinstance(payload.get("response"), dict) else payload
+        ids = [stored["id"]] if is_kept and isinstance(stored.get("id"), str) else []
+        return [*ids, *_summaries(stored.get("output") or [payload.get("item")])]
 
     def answer_open_calls(self, request: Json, history: Json, result: str) -> bool:
         given = request.get("input") or []
@@ -88,6 +102,12 @@ class ResponseStorage(Storage):
         if kept and "call_id" not in item and kept[0].get("id") == item.get("id"):
             return kept[0]  # with what was released of its text
         return _message(item, notice) | {"status": "incomplete"}
+
+
+def _summaries(items: Any) -> list[str]:
+    listed = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+    sealed = (item.get("encrypted_content") for item in listed if item.get("type") == "compaction")
+    return [own for own in sealed if own and isinstance(own, str)]
 
 
 def _call_text(item: Json) -> str:

@@ -8,27 +8,20 @@ from sluicegate.core import scannable
 from sluicegate.filters.base import AnswerContext, Field, Watcher
 from sluicegate.filters.leaks import encoding
 from sluicegate.filters.leaks.canary import CanaryIndex, CanaryWatcher
-from sluicegate.filters.leaks.credentials import (
-    FORMATS,
-    credentials_in,
-    labelled_values,
-)
+from sluicegate.filters.leaks.hiding import Span, chosen_passwords, secret_spans
 from sluicegate.filters.leaks.markup import Renderer, both_forms
-from sluicegate.filters.leaks.pii import KINDS, PiiWatcher, compiled_personal_data
-from sluicegate.filters.leaks.randomness import is_placeholder, looks_random, looks_typed
+from sluicegate.filters.leaks.pii import KINDS, compiled_personal_data
+from sluicegate.filters.leaks.randomness import looks_random
 from sluicegate.filters.leaks.secret import Secrets, SecretWatcher, searchable_parts, secret_values
 from sluicegate.text.decodings import decodings
 from sluicegate.text.matching import blocks
 
-Span = tuple[int, int]
-
 _NEVER_STORED = frozenset({"credit_card", "iban", "us_ssn"})
 _BLOCK = 4096
 _LAYERS = 2  # of encoding
-_SHORTEST_KEY, _SHORTEST_PASSWORD = 8, 6
+_SHORTEST_KEY = 8
 # A tenant's key may hold any character, so text is split into tokens in more than one way.
 _TOKENS = [re.compile(f"{own}{{{_SHORTEST_KEY},512}}") for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")]
-_NOT_A_WORD = re.compile(r"[\d!#$%&@^+]|[a-z][A-Z].*[a-z][A-Z]")
 
 
 def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:
@@ -38,7 +31,7 @@ def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:
 
 
 def _personal_data(text: str, kinds: frozenset[str]) -> Iterator[tuple[str, Span]]:
-    return _found(PiiWatcher(compiled_personal_data(kinds)), text)
+    return compiled_personal_data(kinds).found_in(text)
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
@@ -72,24 +65,9 @@ def _tokens(text: str) -> list[str]:
 
 
 def _credentials(text: str) -> Iterator[Span]:
-    """Hiding too much costs little here, so a value that may be made up goes too, unless it is mere words."""
-    for kind, whole, value, start in credentials_in(text):
-        is_words = not (FORMATS[kind].is_password or _NOT_A_WORD.search(value)) and looks_typed(value)
-        if not (is_words or is_placeholder(value)):
-            yield start, start + len(whole)
-    for value, start, is_password, is_key in labelled_values(text):
-        if looks_random(value, 8 if is_password or is_key else 16):
-            yield start, start + len(value)
+    yield from secret_spans(text, whole_addresses=True)
     # The watcher of answers also knows one that the text's end cut off.
     yield from (span for _, span in _found(SecretWatcher(Secrets(AnswerContext(), Field.CONTENT)), text))
-
-
-def _chosen_passwords(text: str) -> Iterator[str]:
-    """However weak, unless one is a plain word."""
-    in_addresses = (own.value for own in credentials_in(text) if FORMATS[own.kind].is_password)
-    yield from (value for value in in_addresses if not (value.isalpha() or is_placeholder(value)))
-    labelled = (own.value for own in labelled_values(text) if own.is_password)
-    yield from (value for value in labelled if len(value) >= _SHORTEST_PASSWORD and _NOT_A_WORD.search(value))
 
 
 class _Masker:
@@ -109,7 +87,7 @@ class _Masker:
             for _, block in blocks(text, _BLOCK):
                 for form in both_forms(scannable(block)):
                     keys = filter(self._is_key, _tokens(form))
-                    secrets |= dict.fromkeys((*secret_values([form]), *_chosen_passwords(form), *keys))
+                    secrets |= dict.fromkeys((*secret_values([form]), *chosen_passwords(form), *keys))
         return list(secrets)
 
     @cached_property

@@ -2,10 +2,11 @@
 
 import ipaddress
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from sluicegate.core import Finding
+from sluicegate.text.matching import blocks
 from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 
 
@@ -36,6 +37,7 @@ def _is_host_address(text: str) -> bool:
     return not (address.is_loopback or address.is_unspecified or address.is_reserved)
 
 
+_FILE_NAME = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|tgz)\Z")  # as in logo@2x.png
 _LATIN = "A-Za-z0-9À-ÖØ-öø-ɏ"
 # Typeset spaces, hyphens and digits as plain ones. An underscore, as in _emphasis_, must end a word.
 _PLAIN = str.maketrans("\xa0\u2007\u2009\u202f‐‑‒–－０１２３４５６７８９＠_", "    -----0123456789@%")
@@ -44,9 +46,12 @@ _PLAIN = str.maketrans("\xa0\u2007\u2009\u202f‐‑‒–－０１２３４５�
 _KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
     "email": (
         rf"[{_LATIN}][{_LATIN}.%+'-]*@(?:[{_LATIN}-]+\.)+[A-Za-z]{{2,}}",
-        lambda text: text[:4] != "git@",
+        lambda text: text[:4] != "git@" and not _FILE_NAME.search(text),
     ),
-    "credit_card": (r"\b[2-6]\d{3}(?:(?:[ -]?\d){10,15}|(?:\.\d{4}){3})\b|\b4\d{12}\b", _passes_luhn),
+    "credit_card": (
+        r"\b(?:[3-6]\d|2[1-7]|18)\d\d(?:(?:[ -]?\d){10,15}|(?:\.\d{4}){3})\b|\b4\d{12}\b",
+        _passes_luhn,
+    ),
     "iban": (r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]){11,30}\b|\b[a-z]{2}\d{2}[a-z]{0,4}\d{10,26}\b", _passes_mod_97),
     "us_ssn": (r"\b\d{3}-\d{2}-\d{4}\b|\b\d{3} \d{2} \d{4}\b", _is_issued_ssn),
     "ip_address": (
@@ -54,13 +59,30 @@ _KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
         _is_host_address,
     ),
     "phone": (
-        r"\+[1-9](?:[ .()-]{0,2}\d){7,14}\b"
-        r"|(?:\b1[ .-])?(?:\([2-9]\d\d\) ?|\b[2-9]\d\d[ .-])\d{3}[ .-]\d{4}\b"
-        r"|\b0[1-9]\d{1,3}[ -]\d{3,4}[ -]?\d{3,4}\b|\b0[1-9](?:[ .]\d\d){4}\b|\b1[3-9]\d{9}\b",
+        r"(?:\+[1-9](?:[ .()-]{0,2}\d){7,14}|\(\+[1-9]\d{0,2}\)(?:[ .-]?\d){7,12}"
+        r"|(?:\b(?:00)?1[ .-])?(?:\(\d{3}\)[ -]?|\b[2-9]\d\d )\d{3}[ .-]\d{4}"
+        r"|\b(?:(?:00)?1[ .-])?\d{3}[.-]\d{3}[ .-]\d{4}|\(\d{2,5}\) ?\d{3,5}[ -]\d{3,4}"
+        r"|\b0[1-9]\d{0,3}[ -]\d{3,4}[ -]?\d{3,4}|\b0[1-9]\d{1,2}[ -]\d{2,3}[ -]\d\d[ -]\d\d"
+        r"|\b0[1-9](?:[ .]\d\d){4}|\b1[3-9]\d{9})(?:x\d{1,5})?\b",
         lambda text: len(_digits(text)) >= 9,
     ),
 }
 KINDS = frozenset(_KINDS)
+# After its label, a number counts in any grouping, and with a mistyped digit.
+_LABELLED = {
+    "credit_card": (r"(?i:card|visa|amex|karte|carte|tarjeta)", r"\d(?:[ -]?\d){11,18}"),
+    "iban": ("(?i:iban)", r"[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?\d{1,3})?"),
+    "us_ssn": (r"(?i:ssn|social.?security)", r"\d{3}[ .-]?\d\d[ .-]?\d{4}"),
+    "phone": (
+        r"(?i:phone|mobile?|fax|\b(?:tel|cell|call|dial|text|sms|whatsapp|reach(?:ed)?|contact(?:ed)?|handy"
+        r"|my number|t(?:e|é)l(?:e|é)(?:f|ph)on[a-z]*|m(?:o|ó)vil|celular))"
+        r"|(?:Т|т)ел(?:ефон)?|电话|手机|電話|전화",
+        r"[+(]{0,2}\d(?:[ .()/-]{0,2}\d){6,14}(?:x\d{1,5})?",
+    ),
+}
+_FILLER = "numbers?|num|no|nr|nummer|is|was|at|on|me|us|him|her|them|back|to|of|t[dh]|ist|es|est"
+_AFTER_LABEL = rf"""(?:[\s:="'*|<>/#.,%\\-]|(?i:{_FILLER})|：|号码|番号|是|は)*"""
+_NO_PHONE = re.compile(r"\d{4}([./-])\d\d?\1\d\d?\b|\d\d?([./-])\d\d?\2(?:19|20)\d\d\b|\d+\.\d+$|[\d.]+\.\d$")
 # Matched only to be skipped, since some of its digits may pass for a card or a phone number.
 _UUID = re.compile(r"\b[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\b")
 _GROUP_END = re.compile(r"(?<=\w)(?:[ -]|\Z)")
@@ -72,7 +94,21 @@ class PersonalData:
             raise ValueError(f"unknown kind of personal data {min(unknown)!r}: use {', '.join(_KINDS)}")
         chosen = {kind: rule for kind, rule in _KINDS.items() if kind in kinds}
         self.rules = [(kind, re.compile(regex, re.ASCII), valid) for kind, (regex, valid) in chosen.items()]
-        self.shapes = Shapes((_UUID.pattern, *(regex for regex, _ in chosen.values())), bound=256)
+        labelled = {
+            kind: rf"(?:{label}){_AFTER_LABEL}({value})\b"
+            for kind, (label, value) in _LABELLED.items()
+            if kind in kinds
+        }
+        self.labelled = [(kind, re.compile(regex, re.ASCII)) for kind, regex in labelled.items()]
+        regexes = (_UUID.pattern, *(regex for regex, _ in chosen.values()), *labelled.values())
+        self.shapes = Shapes(regexes, bound=256)
+
+    def found_in(self, text: str) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Each kind and span in a whole text."""
+        watcher = PiiWatcher(self)
+        for offset, block in blocks(text):
+            for found in watcher.read(block, offset + len(block) == len(text)):
+                yield found.rule, (found.start, found.end)
 
     def may_be_in(self, text: str) -> bool:
         return self.shapes.whole.occurs_in(text.translate(_PLAIN))
@@ -87,6 +123,7 @@ class PiiWatcher(ShapeWatcher):
     def __init__(self, personal_data: PersonalData) -> None:
         super().__init__(personal_data.shapes)
         self._rules = personal_data.rules
+        self._labelled = personal_data.labelled
 
     def read(self, text: str, final: bool) -> list[Finding]:
         return super().read(text.translate(_PLAIN), final)
@@ -96,10 +133,26 @@ class PiiWatcher(ShapeWatcher):
         if "@" not in text and _UUID.match(text):
             return [], end
         is_fraction = text.isdigit() and re.fullmatch(r"\d\.", self._before(start))
+        if found := None if is_fraction else self._at_start(text) or self._after_label(text):
+            kind, first, last = found
+            start, end = (start + len(text[:edge].encode()) for edge in (first, last))
+            return [Finding("pii", kind, 1.0, *self._span(start, end))], end
+        return [], end if "@" in text else start + len(text[0].encode())
+
+    def _at_start(self, text: str, first: int = 0) -> tuple[str, int, int] | None:
         # The longest match may have swallowed what follows, such as a card's expiry date.
-        for length in [] if is_fraction else reversed([end.start() for end in _GROUP_END.finditer(text)]):
+        for last in reversed([end.start() for end in _GROUP_END.finditer(text, first)]):
             for kind, regex, valid in self._rules:
-                if regex.fullmatch(text[:length]) and valid(text[:length]):
-                    end = start + len(text[:length].encode())
-                    return [Finding("pii", kind, 1.0, *self._span(start, end))], end
-        return [], end if "@" in text else start + 1
+                if regex.fullmatch(value := text[first:last]) and valid(value):
+                    return kind, first, last
+        return None
+
+    def _after_label(self, text: str) -> tuple[str, int, int] | None:
+        for kind, regex in self._labelled:
+            if match := regex.match(text):
+                exact = self._at_start(text, match.start(1))
+                if exact and (exact[0] == kind != "phone" or exact[2] == match.end(1)):
+                    return exact
+                if not (kind == "phone" and _NO_PHONE.match(match[1])):
+                    return kind, *match.span(1)
+        return None

@@ -9,8 +9,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from sluicegate.core import Action
 from sluicegate.core.patterns import checked_pattern
 from sluicegate.core.setting_types import Many, Mode, PolicyPath, Score, Section, Text
-from sluicegate.core.settings import refuse_repeats
+from sluicegate.core.settings import refuse_repeats, unknown
 from sluicegate.filters.external.settings import GuardSettings
+from sluicegate.filters.masking.recognisers import MASK_KINDS, MaskKind
 from sluicegate.filters.output import OUTPUT_FILTERS, PiiKind, as_output_filter
 from sluicegate.filters.registry import (
     INPUT_FILTERS,
@@ -51,6 +52,14 @@ def _checked_tag(tag: str) -> str:
     if not re.fullmatch(r"[^\W\d][\w.:-]*", tag):
         raise ValueError("write one tag's name without its brackets, such as `document`, or a list of them")
     return tag
+
+
+def _checked_kind(kind: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
+        raise ValueError(
+            "name a kind with at most 32 small letters, digits and underscores, as in `employee_id`"
+        )
+    return kind
 
 
 def _checked_marker(marker: str) -> str:
@@ -158,6 +167,27 @@ class InputSettings(StageSettings):
     """Answer a blocked request with 200 and this message, instead of 400."""
     head: PolicyPath | None = None
     """The tenant's own head, as `sluicegate learn` writes it."""
+    mask: Many[MaskKind] = ()
+    """Kinds of data that the provider gets stand-ins for. The answer gets the real values back."""
+    mask_patterns: dict[
+        Annotated[str, AfterValidator(_checked_kind)], Annotated[str, AfterValidator(checked_pattern)]
+    ] = Field(default_factory=dict)
+    """Further kinds to mask, each a name and its pattern: RE2 syntax, matched in any case."""
+    mask_allow: Many[Text] = ()
+    """Values that are never masked, in any case. `*` stands for any text, as in `*@acme.example`."""
+    mask_refuse: Many[Text] = ()
+    """Kinds that get a request refused when the user has just written one. Elsewhere they are masked."""
+
+    @model_validator(mode="after")
+    def _refuses_known_kinds(self) -> Self:
+        for kind in self.mask_refuse:
+            if kind not in (kinds := (*MASK_KINDS, *self.mask_patterns)):
+                raise ValueError(f"`mask_refuse`: {unknown('kind', kind, kinds)}")
+        return self
+
+    @property
+    def masked_kinds(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.mask, *self.mask_patterns, *self.mask_refuse)))
 
 
 class OutputSettings(StageSettings):

@@ -1,0 +1,100 @@
+"""Keeps the key behind stand-ins, and the values of requests that the upstream remembers, sealed."""
+
+import hmac
+import os
+import time
+from collections.abc import Mapping
+from hashlib import sha256
+
+import orjson
+
+from sluicegate.core import PolicyError
+from sluicegate.core.secrets import find_secret
+from sluicegate.filters.masking.stand_ins import MaskedValue, Reach
+from sluicegate.sessions.stores import DAY, Entry, Key, SessionStore
+
+KEY_VARIABLE = "SLUICEGATE_MASK_KEY"
+SHORTEST_KEY = 32  # characters
+REFRESH_SECONDS = 30
+MAX_SEALED_BYTES = 1 << 20
+
+_SHARED_KEY = Key("mask", "key")
+_KEY_SECONDS = 400 * DAY  # from its last use
+_NONCE_BYTES = 12
+
+Table = Mapping[str, MaskedValue]  # by tag, oldest first
+
+
+def given_key() -> bytes | None:
+    """The operator's own. Raises PolicyError."""
+    if (given := find_secret(KEY_VARIABLE)) and len(given) < SHORTEST_KEY:
+        raise PolicyError(
+            f"{KEY_VARIABLE} needs {SHORTEST_KEY} random characters or more, as from `openssl rand -hex 32`"
+        )
+    return sha256(given.encode("utf-8", "surrogateescape")).digest() if given else None
+
+
+class Vault:
+    def __init__(self, store: SessionStore) -> None:
+        self._store = store
+        self._key = os.urandom(32)
+        self._fresh_until = 0.0
+
+    async def key_of(self, tenant: str) -> bytes:
+        """Raises PolicyError."""
+        if time.monotonic() > self._fresh_until:
+            self._key = given_key() or await self._agreed_key()
+            self._fresh_until = time.monotonic() + (1 if self._store.degraded else REFRESH_SECONDS)
+        return _derived(self._key, tenant)
+
+    async def recall(self, tenant: str, handle: str) -> Table:
+        place, secret = await self._place_of(tenant, handle)
+        [sealed] = await self._store.read([place])
+        return _opened(sealed, secret)
+
+    async def remember(self, tenant: str, handle: str, table: Table, seconds: float) -> None:
+        """Add to what the handle has. Every worker and replica sees it once this returns."""
+        place, secret = await self._place_of(tenant, handle)
+        self._store.update(
+            place, lambda held: Entry(_sealed({**_opened(held, secret), **table}, secret), seconds)
+        )
+        await self._store.flush()
+
+    async def _agreed_key(self) -> bytes:
+        """The first worker's becomes everyone's. If the store loses it, the next to look puts it back."""
+        own = self._key
+        self._store.update(_SHARED_KEY, lambda held: Entry(held or own, _KEY_SECONDS))
+        await self._store.flush()
+        [agreed] = await self._store.read([_SHARED_KEY])
+        if agreed and agreed != own and not self._store.degraded:
+            # The local copy, which serves while Redis is away, must have the same.
+            self._store.update(_SHARED_KEY, lambda _: Entry(agreed, _KEY_SECONDS))
+        return agreed or own
+
+    async def _place_of(self, tenant: str, handle: str) -> tuple[Key, bytes]:
+        """The store never has the handle, and without it nothing opens."""
+        secret = _derived(await self.key_of(tenant), handle)
+        return Key("mask", _derived(secret, "place").hex()[:32], tenant=tenant), _derived(secret, "seal")
+
+
+def _derived(key: bytes, name: str) -> bytes:
+    return hmac.digest(key, name.encode("utf-8", "replace"), "sha256")
+
+
+def _sealed(table: Table, secret: bytes) -> bytes:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # slow to import, and seldom needed
+
+    rows = [(tag, *masked) for tag, masked in table.items()]
+    while len(data := orjson.dumps(rows)) > MAX_SEALED_BYTES:
+        del rows[: len(rows) // 4 + 1]
+    nonce = os.urandom(_NONCE_BYTES)
+    return nonce + AESGCM(secret).encrypt(nonce, data, None)
+
+
+def _opened(sealed: bytes | None, secret: bytes) -> Table:
+    if not sealed:
+        return {}
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    rows = orjson.loads(AESGCM(secret).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None))
+    return {tag: MaskedValue(kind, value, Reach(reach)) for tag, kind, value, reach in rows}
