@@ -3,7 +3,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY sluicegate sluicegate
 RUN python -m venv /opt/sluicegate \
- && /opt/sluicegate/bin/pip install --no-cache-dir -c constraints.txt '.[redis,postgres]'
+ && /opt/sluicegate/bin/pip install --no-cache-dir -c constraints.txt '.[redis,postgres,otel]'
 
 FROM python:3.12-slim
 # The home is on the volume, so a hub model is downloaded once, to ~/.cache/huggingface.

@@ -55,9 +55,11 @@ class Proxy(web.ServerRunner):
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         headers = {REQUEST_ID: new_request_id()}
+        if not (is_ready := self._ready()):
+            headers["Connection"] = "close"  # so that the client's next request finds another replica
         path = request.rel_url.raw_path
         if path in _PROBES and request.method in ("GET", "HEAD"):
-            up = path == "/healthz" or self._ready()
+            up = path == "/healthz" or is_ready
             return json_response(200 if up else 503, {"status": "ok" if up else "not ready"}, headers)
         route, call = resolve(request.method, path, api_of_client(request.headers)), None
         try:

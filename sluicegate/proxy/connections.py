@@ -1,11 +1,11 @@
 """Where aiohttp's handling of a connection is not ours: its own error replies, and its drain."""
 
 import asyncio
+import weakref
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
-from aiohttp import StreamReader, web
+from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from sluicegate.apis import api_of_client
@@ -15,11 +15,12 @@ from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.replies import json_response
 
 _UNWINDING_SECONDS = 5
+_LINGER_SECONDS = 0.25
 _READ_BYTES = 1 << 16  # a request that waits for memory buffers twice this
 
 
 class ClientConnection(web.RequestHandler):
-    body: StreamReader | None = None  # of the latest request
+    latest: weakref.ref[asyncio.Task[Any]] | None = None  # the task of its latest request
 
     def handle_error(
         self,
@@ -44,9 +45,7 @@ class ClientConnection(web.RequestHandler):
         """aiohttp would stop reading a body that is still arriving, and wait for twice the timeout."""
         try:
             async with asyncio.timeout(timeout):
-                if self.body:
-                    with suppress(Exception):  # the handler is told too
-                        await self.body.wait_eof()
+                await self._fall_idle()
                 self.close()
                 await super().shutdown(None)
         except TimeoutError:
@@ -54,11 +53,21 @@ class ClientConnection(web.RequestHandler):
                 self.transport.abort()
             await super().shutdown(_UNWINDING_SECONDS)
 
+    async def _fall_idle(self) -> None:
+        """A client that was not told to close may send again as soon as it has its reply."""
+        while self.transport:
+            if (latest := self.latest) and (task := latest()) and not task.done():
+                await asyncio.wait([task])
+            await asyncio.sleep(_LINGER_SECONDS)
+            if self.latest is latest:
+                return
+
 
 class DrainingServer(web.Server):
     def __init__(self, handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]) -> None:
         def handle(request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
-            cast(ClientConnection, request.protocol).body = request.content
+            if task := asyncio.current_task():
+                cast(ClientConnection, request.protocol).latest = weakref.ref(task)
             return handler(request)
 
         super().__init__(handle, handler_cancellation=True)

@@ -98,6 +98,7 @@ class Worker:
             gc.set_threshold(COLLECT_AFTER_OBJECTS)
             on_ready()
             await stopping.wait()
+            await asyncio.sleep(first.server.shutdown_delay)
 
     async def _listen(self, stack: AsyncExitStack, runner: web.BaseRunner, listener: socket.socket) -> None:
         await runner.setup()

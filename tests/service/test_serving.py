@@ -132,6 +132,29 @@ async def test_sigterm_lets_a_body_finish_arriving(tmp_path, upstream, save):
         assert await service.process.wait() == 0
 
 
+async def test_after_sigterm_it_serves_on_and_sends_clients_elsewhere(tmp_path, save):
+    policy = save(server={"shutdown_delay": 60})
+    async with running_service(tmp_path, *policy) as service, aiohttp.ClientSession() as http:
+        service.process.terminate()
+        while (await http.head(service.origin + "/readyz")).status != 503:
+            await asyncio.sleep(0.01)
+        async with http.post(service.origin + CHAT, json=body()) as reply:
+            assert (reply.status, reply.headers["connection"]) == (200, "close")
+
+
+async def test_a_connection_that_was_busy_at_sigterm_takes_one_more_request(tmp_path, upstream, save):
+    go_on = asyncio.Event()
+    upstream.say(CLEAN, edit=lambda frames: [*frames[:3], go_on, *frames[3:]])
+    async with running_service(tmp_path, *save()) as service, aiohttp.ClientSession() as http:
+        async with http.post(service.origin + CHAT, json=body(stream=True)) as stream:
+            service.process.terminate()
+            await until(lambda: refuses_connections(service.origin))
+            go_on.set()
+            await stream.read()
+        assert await status_of(http, service, "Hello") == 200
+        assert await service.process.wait() == 0
+
+
 async def kill_workers(service):
     for worker in psutil.Process(service.process.pid).children():
         worker.kill()

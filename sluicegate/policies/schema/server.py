@@ -27,8 +27,10 @@ class ServerSettings(Section):
     """The certificate's private key, unless it is in the same file."""
     admin_host: str | None = None
     """The address of the admin port. Unset, it is `--host`."""
+    shutdown_delay: Annotated[float, Field(ge=0)] = 0
+    """Seconds to go on serving after SIGTERM, with `/readyz` failing, while a load balancer turns away."""
     drain_timeout: Seconds = 30
-    """Seconds that open requests get to finish after SIGTERM."""
+    """Seconds that open requests then get to finish."""
     memory_mb: Annotated[int, Field(ge=64)] = 512
     """The memory that each worker's open requests may take. Past it, large ones wait or are refused."""
     allow_origins: Many[Annotated[str, AfterValidator(_origin)]] = ()
