@@ -2,5 +2,7 @@
 
 from sluicegate.proxy.app import Proxy
 from sluicegate.proxy.guardrails import Siblings
+from sluicegate.proxy.quotas import Quotas
+from sluicegate.proxy.tallies import Tallies
 
-__all__ = ["Proxy", "Siblings"]
+__all__ = ["Proxy", "Quotas", "Siblings", "Tallies"]

@@ -1,6 +1,5 @@
 """The front door: every request is routed, authenticated and counted here."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -17,7 +16,7 @@ from sluicegate.proxy.call import Call, Resources
 from sluicegate.proxy.connections import DrainingServer
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import REQUEST_ID
-from sluicegate.proxy.quotas import Quota
+from sluicegate.proxy.quotas import Quotas
 from sluicegate.proxy.replies import json_response
 from sluicegate.proxy.routes import resolve
 
@@ -36,12 +35,13 @@ class Proxy(web.ServerRunner):
         ready: Callable[[], bool],
         drain_timeout: float,
         siblings: guardrails.Siblings | None = None,
+        quotas: Quotas | None = None,
     ) -> None:
         super().__init__(DrainingServer(self._handle), shutdown_timeout=drain_timeout)
         self._policies = policies
         self._loopback = loopback
         self._ready = ready
-        self._quotas: defaultdict[str, Quota] = defaultdict(Quota)
+        self._quotas = quotas or Quotas()
         self._resources = Resources(engine, policies().server.memory_mb)
         self._kept = guardrails.KeptRequests(policies().server.memory_mb * MB // 8)
         self._siblings = siblings or guardrails.Siblings()
@@ -51,6 +51,7 @@ class Proxy(web.ServerRunner):
         await super().cleanup()
         await self._kept.close()
         await self._siblings.close()
+        await self._quotas.close()
         await self._resources.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -83,31 +84,21 @@ class Proxy(web.ServerRunner):
             return json_response(refusal.status, error | refusal.extra, headers | refusal.headers)
 
     async def _serve(self, call: Call) -> web.StreamResponse:
-        # With no tenants, only their keys tell callers apart.
-        quota, key = self._quotas[call.policy.name], call.key if call.keyless else None
-        if call.strict:
-            quota.check_open(key, call.policy.limits)
-        if not call.route.contract:  # one request makes several guardrail calls
-            await self._count_request(call)
-        quota.count(key, 1)
+        leave = await self._quotas.admit(call)
         try:
             return await self._dispatch(call)
         except Exception as error:
             raise call.record_refusal(error) from None
         finally:
-            quota.count(key, -1)
+            leave()
             call.end()
-
-    async def _count_request(self, call: Call) -> None:
-        if call.strict:
-            self._quotas[call.policy.name].spend(call.policy.limits)
 
     async def _dispatch(self, call: Call) -> web.StreamResponse:
         if call.request.headers.get("upgrade", "").lower() == "websocket":
             # On this status, and no other, Codex falls back to HTTP at once.
             raise HttpError(426, "websocket_unsupported", "Sluicegate cannot check a WebSocket. Use HTTP.")
         if contract := call.route.contract:
-            count = partial(self._count_request, call)
+            count = partial(self._quotas.spend, call)
             guardrail = guardrails.GuardrailCall(call, self._kept, self._siblings, count, self._loopback)
             return await guardrails.CONTRACTS[contract](guardrail)
         match call.route.kind:

@@ -71,6 +71,7 @@ class Supervisor:
             for number, process in enumerate(processes):
                 if not process.is_alive():
                     log.error("worker_restarted", worker=number, exit_code=process.exitcode)
+                    self._worker.tallies.forget(number)
                     processes[number] = self._start(number)
             time.sleep(POLL_SECONDS)
 

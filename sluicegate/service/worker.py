@@ -43,11 +43,14 @@ class Worker:
     def __post_init__(self) -> None:
         # What is read once is the same in a worker that starts later.
         self._first = self.policies.current
+        workers = len(self.listeners.proxy)
+        self.tallies = proxy.Tallies(workers, self.state_dir / "tallies.lock" if workers > 1 else None)
 
     def run(self, number: int, on_ready: Callable[[], None], earlier: Sequence[PolicySet] = ()) -> None:
         """Worker 0 serves the admin port too. `earlier` has policies to fall back on, newest first."""
         own = (self.listeners.proxy[number], *([self.listeners.admin] if number == 0 else []))
         self.listeners.close(keep=(*own, *self.listeners.private[number : number + 1]))
+        self.tallies.join(number)
         uvloop.run(self._serve(number, on_ready, earlier))
 
     async def _serve(self, number: int, on_ready: Callable[[], None], earlier: Sequence[PolicySet]) -> None:
@@ -87,6 +90,7 @@ class Worker:
                 ready=lambda: not stopping.is_set(),
                 drain_timeout=first.server.drain_timeout,
                 siblings=proxy.Siblings(self.listeners.private_urls, number),
+                quotas=proxy.Quotas(self.tallies, first.state.redis),
             )
             await self._listen(stack, front, self.listeners.proxy[number])
             if self.listeners.private:

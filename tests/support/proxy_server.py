@@ -8,7 +8,7 @@ import yaml
 from support.upstream import serving
 
 from sluicegate.policies.loading import PolicyLoader
-from sluicegate.proxy import Proxy
+from sluicegate.proxy import Proxy, Quotas
 
 
 class RunningProxy:
@@ -43,7 +43,12 @@ async def running_proxy(engine, events, path, document, loopback=True):
     proxy = RunningProxy(path, events)
     proxy.load(document)
     app = Proxy(
-        engine, lambda: proxy.policies, loopback=loopback, ready=lambda: proxy.ready, drain_timeout=0.1
+        engine,
+        lambda: proxy.policies,
+        loopback=loopback,
+        ready=lambda: proxy.ready,
+        drain_timeout=0.1,
+        quotas=Quotas(redis_url=proxy.policies.state.redis),
     )
     connector = aiohttp.TCPConnector(limit=0)
     async with serving(app) as proxy.origin, aiohttp.ClientSession(connector=connector) as proxy.http:

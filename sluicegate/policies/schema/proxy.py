@@ -118,7 +118,9 @@ class Limits(Section):
     """The largest event in a stream."""
     held_mb: PositiveInt = 32
     """The most of a stream that may wait for a verdict, as a long tool call does."""
-    open_requests: PositiveInt = 4096
-    """The most open requests of the tenant (with none, of each key), in each worker. Log mode ignores it."""
+    open_requests: PositiveInt | None = None
+    """The most open requests of the tenant (with none, of each key), over all workers, and all replicas that
+    share Redis. Unset, each worker takes 4,096. Log mode ignores it."""
     requests_per_minute: PositiveInt | None = None
-    """The tenant's request rate, in each worker. A minute's worth may come at once. Log mode ignores it."""
+    """The tenant's request rate, counted in the same way. A minute's worth may come at once. Log mode
+    ignores it."""
