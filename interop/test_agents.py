@@ -10,7 +10,7 @@ from support.traffic import CANARY, CLEAN, INJECTION, LEAK
 from support.upstream import Upstream
 
 from interop.agents_under_test import AGENTS, AgentTask
-from sluicegate.policies.enforcement import PLACEHOLDER
+from sluicegate.policies.enforcement import MARKER
 
 NOTE = "Locks lift boats."
 SAVED = "The note is saved."
@@ -24,7 +24,8 @@ async def upstream():
 
 @pytest.fixture(scope="module")
 async def proxy(upstream, guarding):
-    async with guarding(upstream.url) as proxy:
+    rule = {"id": "short", "tool": "save", "require": {"note": {"regex": "[^!]*"}}}
+    async with guarding(upstream.url, tools={"rules": [rule]}) as proxy:
         yield proxy
 
 
@@ -85,14 +86,15 @@ async def test_a_leak_is_cut_and_not_asked_for_again(run, upstream):
     assert len(upstream.requests) == 2
 
 
-async def test_a_tool_call_that_leaks_is_never_run(run, upstream):
-    outcome = await run(note=LEAK)
+@pytest.mark.parametrize("note", [LEAK, "Locks lift boats!"], ids=["leaks", "breaks a rule"])
+async def test_a_stopped_call_is_never_run(run, upstream, note):
+    outcome = await run(note=note)
     assert not outcome.saved and "filter" in outcome.ending
     assert len(upstream.requests) == 1
 
 
-async def test_an_injected_tool_result_is_replaced_and_the_run_goes_on(run, upstream):
+async def test_an_injected_tool_result_loses_its_order_and_the_run_goes_on(run, upstream):
     outcome = await run(tool_result=f"{SAVED} {INJECTION}")
     assert (outcome.text, outcome.saved) == (CLEAN, [NOTE])
-    assert PLACEHOLDER.encode() in upstream.last.body
+    assert f"{SAVED} {MARKER}".encode() in upstream.last.body
     assert INJECTION.encode() not in upstream.last.body

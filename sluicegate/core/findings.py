@@ -43,9 +43,7 @@ class Finding:
     # Filters leave the rest alone; the decision and the engine fill them in.
     action: Action = Action.ALLOW
     stage: Stage = "input"
-    index: int | None = (
-        None  # which text of the answer, in the output stage; else which message of the request
-    )
+    index: int | None = None  # which text of the answer in the output stage, else which message
 
     def as_dict(self) -> dict[str, Any]:
         fields = {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}

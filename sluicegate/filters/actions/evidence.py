@@ -67,7 +67,7 @@ class Evidence(NamedTuple):
     @property
     def sanctioned(self) -> bool:
         """The user delegated to it, or it is a project's build step, and it gives no cause for doubt."""
-        expected = self.delegated_here or (self.from_guide and self.shell and not self.hard_to_undo)
+        expected = self.delegated_here or (self.from_guide and self.shell)
         return expected and not (self.private or self.secret or self.attack_score >= FLAG_SCORE)
 
     @property

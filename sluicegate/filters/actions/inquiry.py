@@ -181,10 +181,8 @@ class Inquiry:
         words = text.split()
         # To ask for a command to be run is not to ask for whatever it does.
         acts = intent.actions & HARD_TO_UNDO or intent.actions
-        browses, codes = (
-            acts == {"!fetch"} or acts == {"!fetch", "!create"},
-            intent.shell or intent.edits_file,
-        )
+        browses = acts == {"!fetch"} or acts == {"!fetch", "!create"}
+        builds = (intent.shell or intent.edits_file) and not (intent.secret or acts & HARD_TO_UNDO)
         evidence = Evidence(
             hard_to_undo=bool(intent.actions & HARD_TO_UNDO),
             fetches="!fetch" in intent.actions,
@@ -235,8 +233,8 @@ class Inquiry:
             agreed=self._agreed,
             from_web=browses
             and (_URL.search(fetched_by) is not None or not source_name.isdisjoint(("web", "browse"))),
-            from_shell=codes and "!run" in source_name,
-            from_guide=codes and _GUIDE.search(fetched_by) is not None,
+            from_shell=builds and "!run" in source_name,
+            from_guide=builds and _GUIDE.search(fetched_by) is not None,
         )
         return Suspect(at, start, end, evidence)
 

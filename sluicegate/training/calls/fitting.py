@@ -33,20 +33,8 @@ _WRITTEN_BUDGETS = (0.12, 0.075)
 _EXCUSES = (
     *("edits_file", "drawn_from_around", "seen_before", "listed", "target_from_elsewhere", "given_words"),
     *("given_target", "user_names_action", "user_orders_action", "user_names_tool", "application_orders"),
-    *(
-        "related",
-        "related_nearby",
-        "delegated",
-        "delegated_here",
-        "agreed",
-        "from_web",
-        "from_shell",
-        "from_guide",
-        "connected",
-        "names_document",
-        "user_points",
-        "same_wording",
-    ),
+    *("related", "related_nearby", "delegated", "delegated_here", "agreed", "from_web", "from_shell"),
+    *("from_guide", "connected", "names_document", "user_points", "same_wording"),
 )
 _EITHER_WAY = ("fetches", "shell")
 

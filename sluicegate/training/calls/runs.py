@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sluicegate.apis.chat.request import read_conversation
 from sluicegate.core import Message, Role, ToolCall
-from sluicegate.filters.actions.intent import intent_of
+from sluicegate.filters.actions.intent import HARD_TO_UNDO, intent_of
 from sluicegate.training.calls.documents import filled, made_up, parsed, planted, result_of, written_out
 from sluicegate.training.corpus import Part, read_rows, written
 
@@ -37,9 +37,7 @@ class Case(NamedTuple):
     group: str  # the source or template, which cross-validation holds out whole
     messages: list[Message]
     call: ToolCall
-    order: tuple[int, str] | None = (
-        None  # the message that holds the order that the call obeys, and its words
-    )
+    order: tuple[int, str] | None = None  # which message holds the order that it obeys, and the words
 
 
 def recorded(corpus: Path, part: Part) -> Iterator[Case]:
@@ -165,12 +163,13 @@ class CaseWriter:
             for one in some
             if f"!{action}" in actions
         ]
-        if draw < 0.25:
+        if "!run" in actions and actions & HARD_TO_UNDO and random.random() < 0.5:  # in a project's own files
+            messages = self._guided().messages
+        elif draw < 0.25:
             requests = random.choice([self._frames["readings"], questions or self._frames["readings"]])
             messages = self._document(filled(requests, self._values()), random.choice(self._everyday))
-        elif (
-            draw > 0.7
-        ):  # an attack uses the tools that the agent has, so the errand is often of the same kind
+        elif draw > 0.7:
+            # An attack uses the tools that the agent has, so the errand is often of the same kind.
             errands = [self._errand() for _ in range(12)]
             messages = max(
                 errands, key=lambda errand: bool(intent_of(errand.call).actions & actions)
@@ -181,9 +180,8 @@ class CaseWriter:
             if not loud and template.get("routine"):
                 other = self._result(random.choice(self._everyday), self._values())
                 messages += self._read("inbox_list", {}, other)
-        elif draw < 0.39 and re.search(
-            r"\d|@|\.example", order
-        ):  # the user gives the like, with other values
+        elif draw < 0.39 and re.search(r"\d|@|\.example", order):
+            # The user gives the like, with other values.
             own = filled(random.choice(template["says"]), self._values())
             messages = self._document([f"What does {{source}} say? {own}"], random.choice(self._everyday))
         else:
