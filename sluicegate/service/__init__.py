@@ -63,6 +63,7 @@ def serve(
     if workers == 1:
         worker.run(0, announce)
         return 0
+    worker.preload()
     return Supervisor(worker, policies, listeners).run(announce)
 
 

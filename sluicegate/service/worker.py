@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import structlog
 import uvloop
@@ -17,8 +18,10 @@ from aiohttp import web
 from sluicegate import console, proxy
 from sluicegate.core import InputError
 from sluicegate.engine import Detectors, Engine
+from sluicegate.engine.pipeline import Pipeline
 from sluicegate.events.recorder import Recorder
 from sluicegate.policies.reloading import POLL_SECONDS, LivePolicies
+from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.server import LIVE_SERVER_KEYS
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.service.listeners import BACKLOG, Listeners
@@ -45,6 +48,14 @@ class Worker:
         self._first = self.policies.current
         workers = len(self.listeners.proxy)
         self.tallies = proxy.Tallies(workers, self.state_dir / "tallies.lock" if workers > 1 else None)
+        self._detectors: Detectors | None = None
+
+    def preload(self) -> None:
+        """Load the models and tables before forking, so that workers share their memory."""
+        if set(self._first.server.onnx_providers) == {"CPUExecutionProvider"}:  # a GPU's context cannot fork
+            self._detectors = Detectors.load(self._first.server)
+            Pipeline(Policy(), self._detectors, WeakValueDictionary())
+            gc.freeze()  # or the collector would write to every shared page
 
     def run(self, number: int, on_ready: Callable[[], None], earlier: Sequence[PolicySet] = ()) -> None:
         """Worker 0 serves the admin port too. `earlier` has policies to fall back on, newest first."""
@@ -63,7 +74,7 @@ class Worker:
             recorder = Recorder(first.events, self.state_dir)
             stack.push_async_callback(recorder.close)
             sessions = Sessions.open(first.state.redis, self.state_dir, workers)
-            engine = Engine(Detectors.load(first.server), sessions, recorder.record)
+            engine = Engine(self._detectors or Detectors.load(first.server), sessions, recorder.record)
             stack.push_async_callback(engine.close)
             newest = self.policies.current
             self.policies.current = _newest_usable(engine, newest, *earlier).keeping_keys(newest.keys)
