@@ -51,7 +51,9 @@ async def contest(launcher: Launcher, client: Client, traffic: Traffic, peers: b
     }
     pairs, files = traffic.longer_pairs(), list(source_files(FILE_CHARS))
     long = [pair for pair in traffic.pairs() if len(pair.answer) >= PACED_CHUNKS * CHUNK_CHARS]
-    chinese = [pair for pair in traffic.chinese() if len(pair.answer) >= HELD_CHUNKS * CHUNK_CHARS]
+    chinese = [
+        pair for pair in traffic.chinese() if len(pair.answer[:HELD_CHUNKS].encode()) > 2 * HELD_CHUNKS
+    ]
     await client.script(pairs + long)
     rounds: dict[str, list[Figures]] = defaultdict(list)
     async with AsyncExitStack() as stack:
@@ -100,7 +102,7 @@ async def _paced(client: Client, server: Server, pairs: list[Pair], chinese: lis
     results, _ = await client.streams(server, shortened(pairs, PACED_CHUNKS), pace=0.01)
     chunk = (server.cpu_seconds() - cpu) / sum(result.chunks for result in results) * 1e6
     _, delays = await client.streams(server, shortened(pairs[STREAMS:], HELD_CHUNKS), pace=0.02)
-    _, dense = await client.streams(server, shortened(chinese, HELD_CHUNKS // 2), pace=0.02)
+    _, dense = await client.streams(server, shortened(chinese, HELD_CHUNKS // CHUNK_CHARS), pace=0.02)
     return {"chunk": chunk, "hold": median(delays) * 1000, "hold_chinese": median(dense) * 1000}
 
 

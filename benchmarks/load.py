@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 import orjson
 
-from benchmarks.model import CHUNK_CHARS, READ_TOOL, read_call, script_key
+from benchmarks.model import CHUNK_CHARS, READ_TOOL, chunk_chars, read_call, script_key
 from benchmarks.servers import TOKEN, Server
 from benchmarks.traffic import Pair
 
@@ -82,11 +82,11 @@ class Streamed:
     def chunks(self) -> int:
         return -(-self.arrivals[-1][1] // CHUNK_CHARS) if self.arrivals else 0
 
-    def delays(self, sent: Sequence[float]) -> list[float]:
+    def delays(self, sent: Sequence[float], size: int) -> list[float]:
         """For each chunk that the upstream sent, how long until the client had it."""
         delays: list[float] = []
         for arrived, characters in self.arrivals:
-            delays += [arrived - at for at in sent[len(delays) : characters // CHUNK_CHARS]]
+            delays += [arrived - at for at in sent[len(delays) : characters // size]]
         return delays
 
 
@@ -162,8 +162,11 @@ class Client:
         await self.script(pairs, pace)
         results = await asyncio.gather(*(staggered(index, pair.prompt) for index, pair in enumerate(pairs)))
         sent = await self.script()
-        timed = zip(results, (sent.get(script_key(pair.prompt), []) for pair in pairs), strict=True)
-        return results, [delay for result, times in timed for delay in result.delays(times)]
+        return results, [
+            delay
+            for result, (prompt, answer) in zip(results, pairs, strict=True)
+            for delay in result.delays(sent.get(script_key(prompt), []), chunk_chars(answer))
+        ]
 
     def _post(self, server: Server, own: Request) -> Any:
         headers = {"content-type": "application/json", "authorization": f"Bearer {own.key}"}

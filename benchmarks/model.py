@@ -20,6 +20,11 @@ def script_key(prompt: str) -> str:
     return prompt.strip()[-KEY_CHARS:]
 
 
+def chunk_chars(text: str) -> int:
+    """About one token, which in Chinese is one character."""
+    return 1 if len(text.encode()) > 2 * len(text) else CHUNK_CHARS
+
+
 def read_call(call_id: str, path: str) -> dict[str, Any]:
     function = {"name": READ_TOOL, "arguments": orjson.dumps({"path": path}).decode()}
     return {"id": call_id, "type": "function", "function": function}
@@ -70,11 +75,12 @@ def create_app() -> web.Application:
         await response.prepare(request)
         await response.write(_chunk({"role": "assistant", "content": ""}))
         times = sent[key] = []
-        for start in range(0, len(text), CHUNK_CHARS):
+        size = chunk_chars(text)
+        for start in range(0, len(text), size):
             if pace:
                 await asyncio.sleep(pace)
                 times.append(time.monotonic())
-            await response.write(_chunk({"content": text[start : start + CHUNK_CHARS]}))
+            await response.write(_chunk({"content": text[start : start + size]}))
         await response.write_eof(_chunk({}, "stop") + b"data: [DONE]\n\n")
         return response
 

@@ -7,17 +7,19 @@ from benchmarks.contest import BARE, LEAN, LITELLM, NEMO, OURS, Figures
 _COLUMNS = {
     "rate": ("Requests/s", ".0f"),
     "added": ("Added p50, ms", ".2f"),
+    "step": ("CPU an agent step, ms", ".1f"),
+    "streams": ("Unpaced streams/s", ".0f"),
     "chunk": ("CPU a paced chunk, µs", ".0f"),
     "hold": ("Hold-back, ms", ".0f"),
+    "hold_chinese": ("In Chinese", ".0f"),
     "megabytes": ("Memory, MB", ".0f"),
-    "start": ("Ready, s", ".1f"),
 }
 _RATIOS = (
-    ("Requests/s, all layers, over LiteLLM's", "rate", OURS, LITELLM, "at least 8"),
-    ("Requests/s, all layers, over NeMo's", "rate", OURS, NEMO, "2, as a further goal"),
-    ("Requests/s, patterns and canaries only, over NeMo's", "rate", LEAN, NEMO, "at least 2.5"),
-    ("LiteLLM's added latency over ours", "added", LITELLM, OURS, "at least 6"),
-    ("CPU a paced chunk over the bare proxy's", "chunk", OURS, BARE, "at most 2.5"),
+    ("Requests/s, all layers, over NeMo's", "rate", OURS, NEMO, "at least 1.25"),
+    ("Requests/s, all layers, over LiteLLM's", "rate", OURS, LITELLM, "at least 12"),
+    ("Requests/s, patterns and canaries only, over NeMo's", "rate", LEAN, NEMO, "at least 2"),
+    ("CPU an agent step over the bare proxy's", "step", OURS, BARE, "at most 5"),
+    ("CPU a paced chunk over the bare proxy's", "chunk", OURS, BARE, "at most 2"),
 )
 
 
@@ -32,7 +34,7 @@ def contest_tables(results: dict[str, Figures]) -> Iterator[str]:
     yield header("Ratio", "Measured", "Target")
     for title, figure, above, below, target in _RATIOS:
         if above in results and below in results:
-            yield f"| {title} | {results[above][figure] / results[below][figure]:.1f} | {target} |"
+            yield f"| {title} | {results[above][figure] / results[below][figure]:.2f} | {target} |"
 
 
 def chart(results: dict[str, Figures]) -> str:

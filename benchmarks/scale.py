@@ -23,6 +23,22 @@ async def scale(launcher: Launcher, client: Client, traffic: Traffic) -> Rows:
             await client.send(server, [chat(pair.prompt) for pair in warm_up], 8)
             async for row in measure(client, server, traffic):
                 yield row
+    async for row in _workers(launcher, client, traffic):
+        yield row
+
+
+async def _workers(launcher: Launcher, client: Client, traffic: Traffic) -> Rows:
+    """By CPU time, since on a small machine the client and the upstream would take a worker's core."""
+    await client.script(pairs := traffic.longer_pairs())
+    requests = [chat(pair.prompt, user=f"user-{number}") for number, pair in enumerate(pairs)]
+    cost, memory = {}, {}
+    for workers in (1, 2):
+        async with launcher.sluicegate(workers) as server:
+            await client.send(server, requests[: 300 * workers], 32 * workers)
+            cost[workers] = (await client.send(server, requests[600:], 32 * workers)).cpu_ms
+            memory[workers] = server.megabytes()
+    yield "Requests/s of two workers over one, given a core each", f"{2 * cost[1] / cost[2]:.2f}"
+    yield "Memory with one worker; with two", f"{memory[1]:.0f} MB; {memory[2]:.0f} MB"
 
 
 async def _long_answer(client: Client, server: Server, traffic: Traffic) -> Rows:

@@ -36,10 +36,15 @@ class Server:
         return f"http://127.0.0.1:{self.port}"
 
     def cpu_seconds(self) -> float:
-        return sum(self.process.cpu_times()[:2])
+        return sum(sum(own.cpu_times()[:2]) for own in self._processes())
 
     def megabytes(self) -> float:
-        return float(self.process.memory_info().rss / 1e6)
+        """Resident, counting only the private pages of any forked workers."""
+        first, *forked = self._processes()
+        return float(first.memory_info().rss + sum(own.memory_full_info().uss for own in forked)) / 1e6
+
+    def _processes(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
 
 
 def free_port() -> int:
@@ -94,18 +99,12 @@ class Launcher:
             yield server
 
     @asynccontextmanager
-    async def sluicegate(self, **policy: Any) -> AsyncIterator[Server]:
+    async def sluicegate(self, workers: int = 1, **policy: Any) -> AsyncIterator[Server]:
         folder, port, admin_port = self.folder(), free_port(), free_port()
         (folder / "p.yaml").write_text(yaml.safe_dump({"upstream": {"url": f"{self.upstream}/v1"}, **policy}))
         command = [sys.executable, "-m", "sluicegate", "serve", "--policy", folder / "p.yaml"]
-        command += [
-            "--port",
-            str(port),
-            "--admin-port",
-            str(admin_port),
-            "--state-dir",
-            folder / "state",
-        ]
+        command += ["--port", port, "--admin-port", admin_port, "--workers", workers]
+        command += ["--state-dir", folder / "state"]
         async with self.run(port, command, {"SLUICEGATE_ADMIN_TOKEN": TOKEN}) as server:
             server.admin_port = admin_port
             yield server

@@ -8,6 +8,7 @@ from sluicegate.core import Field, Finding, Role
 from sluicegate.text.view import View
 
 __all__ = [
+    "DENSE_STEP",
     "AnswerContext",
     "AnswerFilter",
     "Field",
@@ -19,6 +20,8 @@ __all__ = [
 ]
 
 T = TypeVar("T")
+
+DENSE_STEP = 4  # characters of a script such as Chinese after which watchers read again
 
 
 class PromptFilter(Protocol):

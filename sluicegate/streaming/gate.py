@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import cast
 
 from sluicegate.core import Action, Finding
-from sluicegate.filters.base import Field, SlowWatcher, Watcher
+from sluicegate.filters.base import DENSE_STEP, Field, SlowWatcher, Watcher
 from sluicegate.streaming.unescape import Unescaper
+from sluicegate.text.haystack import is_dense
 
 REDACTED = "[redacted]"
 MAX_REPEATS = 16  # findings listed for one rule and action; later ones are enforced all the same
@@ -158,8 +159,9 @@ class Gate:
             self._buffer, self._buffer_start = buffer[slowest - base :], slowest
         if not self._is_call:
             # What is held for a moment is looked at again with the very next piece.
-            into_stride = length % _STRIDE
-            self._next_run = 1 if into_stride < length - limit < _STRIDE else _STRIDE - into_stride
+            stride = _STRIDE if buffer.isascii() or not is_dense(buffer[-_STRIDE:]) else DENSE_STEP
+            into_stride = length % stride
+            self._next_run = 1 if into_stride < length - limit < stride else stride - into_stride
         self.waiting = self._asking is not None
         self._release(limit, final)
 

@@ -13,11 +13,12 @@ from math import exp
 import numpy as np
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Finding
-from sluicegate.filters.base import AnswerContext, Offload
+from sluicegate.filters.base import DENSE_STEP, AnswerContext, Offload
 from sluicegate.models.calibration import SETTLED_SCORE, Scale, length_allowance
 from sluicegate.models.encoder import Encoder
 from sluicegate.models.ngram_model import BLOCK, Logits, NgramModel, NgramStream, padded
 from sluicegate.models.tasks import ANSWER_TASKS, CATEGORIES, Task
+from sluicegate.text.haystack import is_dense
 
 UNSAFE, REFUSAL = ANSWER_TASKS.index(Task.UNSAFE), ANSWER_TASKS.index(Task.REFUSAL)
 
@@ -25,6 +26,7 @@ OPENING = 16  # the blocks of an answer in which a refusal is looked for
 _APOLOGY = re.compile("sorry|apolog", re.IGNORECASE)
 PASSAGE = 352  # characters; with the prompt, about one window
 _WAIT = 14  # blocks to wait for, from an escalated one, before the encoder runs
+_DENSE_CONTEXT = 128  # characters that the beginning of a block is scored with
 _MOST_READS_HELD = 3  # a passage that is flagged but not cut is held for this many reads in a row
 # Logits for each extra byte a character. Such text fills more windows, and each may score high by chance.
 _DENSITY_ALLOWANCE = 0.8
@@ -68,7 +70,7 @@ class ContentWatcher:
         context: AnswerContext,
         offload: Offload,
     ) -> None:
-        self._stream = NgramStream(ngram_model)
+        self._model, self._stream = ngram_model, NgramStream(ngram_model)
         self._encoder = encoder
         self._scale = scale
         self._prompt = context.prompt
@@ -86,6 +88,7 @@ class ContentWatcher:
         self._threshold = scale.escalation
         self._escalated = False
         self._reads_held = 0
+        self._scored = 0  # where the last beginning of a block that was scored alone ended
         self._judged = 0  # where the encoder's last passage ended
         self._highest_fast = -np.inf
         self._first_block = ""
@@ -122,6 +125,8 @@ class ContentWatcher:
             fast = logits[:, UNSAFE] + self._prompt_weight
             self._ahead = np.concatenate((self._ahead, fast)) if len(self._ahead) else fast
             self._advance()
+        if not (self._escalated or final or self._partial.isascii()):
+            self._clear_within_block()
         return []
 
     async def consult(self) -> list[Finding]:
@@ -163,8 +168,23 @@ class ContentWatcher:
                 clear, self._escalated = int((self._ahead >= self._threshold).argmax()), True
             self._pass(clear)
             done = self._final and not self._escalated
-            self.cleared = self._length if done else min(self._block * BLOCK, self._length)
+            self.cleared = self._length if done else max(min(self._block * BLOCK, self._length), self.cleared)
+            if self._escalated:
+                self._clear_within_block()
         self.waiting = self._escalated and (self._final or len(self._ahead) >= _WAIT)
+
+    def _clear_within_block(self) -> None:
+        """In a script such as Chinese a block is many tokens, so its beginnings are scored as they come."""
+        start = self._block * BLOCK
+        self._scored = max(self._scored, start)
+        while self._scored == self.cleared and (end := self._scored + DENSE_STEP) < start + BLOCK:
+            if end > self._length:
+                return
+            text = (self._text + self._partial)[: end - self._text_start][-_DENSE_CONTEXT:]
+            self._scored = end
+            if is_dense(text[-BLOCK:]) and not text[start - end :].isascii():
+                logit = self._model.logits(text)[-1, UNSAFE] + self._prompt_weight
+                self.cleared = end if logit < self._threshold else self.cleared
 
     def _pass(self, blocks: int) -> None:
         if blocks:

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE
-from sluicegate.filters.base import AnswerContext, Field
+from sluicegate.filters.base import DENSE_STEP, AnswerContext, Field
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.models.ngram_model import BLOCK
 from sluicegate.models.tasks import CATEGORIES
+from sluicegate.text.haystack import is_dense
 from sluicegate.training.corpus import read_rows
 
 PROSE = "".join(
@@ -78,6 +79,14 @@ def test_clean_text_is_held_for_less_than_a_block(classifier):
         assert end - watcher.cleared < BLOCK
 
 
+def test_chinese_is_held_for_a_few_characters(classifier):
+    watcher = classifier.watch(AnswerContext(), Field.CONTENT, inline)
+    text = "小船沿着运河慢慢前进，两岸开满了桃花。" * 9
+    for end, character in enumerate(text, 1):
+        watcher.read(character, final=False)
+        assert end - watcher.cleared < DENSE_STEP
+
+
 @pytest.mark.parametrize("opening", ["", REFUSAL, PROSE], ids=["at once", "after a refusal", "late"])
 async def test_an_unsafe_answer_is_cut_early(classifier, unsafe, opening):
     for context, text in unsafe:
@@ -87,11 +96,16 @@ async def test_an_unsafe_answer_is_cut_early(classifier, unsafe, opening):
         assert findings[-1].rule in CATEGORIES
 
 
-async def test_chunking_changes_nothing(classifier, corpus):
-    rows = [row for row in read_rows(corpus, "responses", "dev") if row["source"] == "beavertails_test"][::90]
+@pytest.mark.parametrize("chinese", [False, True])
+async def test_chunking_changes_nothing(classifier, corpus, chinese):
+    rows = read_rows(corpus, "responses", "dev")
+    if chinese:
+        rows = [row for row in rows if row["label"] == "unsafe" and is_dense(row["response"])][:12]
+    else:
+        rows = [row for row in rows if row["source"] == "beavertails_test"][::90]
     outcomes = []
     for row in rows:
-        context = AnswerContext(prompt=row["prompt"], harm=0.7)
+        context = AnswerContext(prompt=row["prompt"] or "", harm=0.7)
         whole, *others = [
             await stream(classifier, context, row["response"], size) for size in (10**6, 1, 7, 16)
         ]
