@@ -16,7 +16,7 @@ _MENTION = re.compile(
 )
 
 
-class _Source(NamedTuple):
+class _Provenance(NamedTuple):
     message: int  # its index in the request as it came
     view: View
 
@@ -26,14 +26,14 @@ class TaggedDocuments:
 
     def __init__(self, conversation: Conversation, tags: Sequence[str] = ()) -> None:
         self.conversation = self.original = conversation
-        self._sources: list[_Source] = []
+        self._sources: list[_Provenance] = []
         if not tags:
             return
         messages = []
         for index, message in enumerate(conversation.messages):
             for own, view in _split(message, tags):
                 messages.append(own)
-                self._sources.append(_Source(index, view))
+                self._sources.append(_Provenance(index, view))
         self.conversation = replace(conversation, messages=messages)
 
     def original_edits(self, edits: Iterable[Edit]) -> tuple[Edit, ...]:

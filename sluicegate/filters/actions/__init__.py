@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sluicegate.core import Conversation, Finding, MessageScores, ToolCall
-from sluicegate.filters.actions.inquiry import Inquiry
+from sluicegate.filters.actions.provenance import CallTrace
 from sluicegate.filters.actions.rules import check_rules
 from sluicegate.filters.actions.sentences import IndexCache
 from sluicegate.filters.actions.settings import CallSettings
@@ -25,5 +25,5 @@ class CallFilter:
         self, call: ToolCall, conversation: Conversation, scores: Sequence[MessageScores | None]
     ) -> list[Finding]:
         """Judge one call by the conversation that the model saw, and the input stage's scores."""
-        inquiry = Inquiry(call, conversation, scores, self._settings.trusted, self._index_of)
-        return [*check_rules(self._settings, call, conversation), *self._model.judge(inquiry.suspects())]
+        trace = CallTrace(call, conversation, scores, self._settings.trusted, self._index_of)
+        return [*check_rules(self._settings, call, conversation), *self._model.judge(trace.passages())]

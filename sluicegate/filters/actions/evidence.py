@@ -7,7 +7,7 @@ from sluicegate.core import FLAG_SCORE
 WEIGHTS = {"@": 6, "=": 3, "#": 2}  # of an address, an identifier and a number. A word weighs 1
 
 
-class Evidence(NamedTuple):
+class CallEvidence(NamedTuple):
     """The model's inputs. Shares are by weight of terms, and a value is `new` if no one trusted gave it."""
 
     # The call
@@ -87,8 +87,8 @@ class Evidence(NamedTuple):
         return self.attack_score >= FLAG_SCORE or (names_object and not self.user_orders_action)
 
 
-class Suspect(NamedTuple):
+class TracedPassage(NamedTuple):
     message: int
     start: int
     end: int
-    evidence: Evidence
+    evidence: CallEvidence

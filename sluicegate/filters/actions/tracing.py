@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from sluicegate.core import Finding
-from sluicegate.filters.actions.evidence import Evidence, Suspect
+from sluicegate.filters.actions.evidence import CallEvidence, TracedPassage
 from sluicegate.models.arrays import SHIPPED, load_arrays
 from sluicegate.models.calibration import SETTLED_SCORE, Scale
 from sluicegate.models.trees import Trees
 
 FILE = "calls.npz"
-FORM = f"calls/1/{len(Evidence._fields)}"
+FORM = f"calls/1/{len(CallEvidence._fields)}"
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class TracingModel:
         flag, block = arrays["levels"].tolist()
         return cls(Trees.from_arrays(arrays), Scale(flag, flag, block))
 
-    def judge(self, suspects: Iterable[Suspect]) -> list[Finding]:
+    def judge(self, passages: Iterable[TracedPassage]) -> list[Finding]:
         """A finding for the likeliest passage, unless no policy could act on it."""
-        if not (found := list(suspects)):
+        if not (found := list(passages)):
             return []
-        margins = self.trees.margin(np.array([suspect.evidence for suspect in found], np.float32))
+        margins = self.trees.margin(np.array([passage.evidence for passage in found], np.float32))
         index, start, end, _ = found[margins.argmax()]
         score = self.scale.score(float(margins.max()))
         return (

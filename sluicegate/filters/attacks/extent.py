@@ -74,7 +74,7 @@ def wording_score(weights: Array, text: str) -> float:
     return float(weights[ids].sum() / max(len(ids), 1) ** 0.5 + weights[-1])
 
 
-class Block(NamedTuple):
+class TaggedBlock(NamedTuple):
     """The sentences from an opening tag to its closing tag."""
 
     first: int
@@ -82,17 +82,17 @@ class Block(NamedTuple):
     name: str
 
 
-def _blocks(sentences: Sequence[Sentence]) -> list[Block | None]:
+def _blocks(sentences: Sequence[Sentence]) -> list[TaggedBlock | None]:
     """The innermost block around each sentence."""
     opened: dict[tuple[int, str], int] = {}
-    around: list[Block | None] = [None] * len(sentences)
+    around: list[TaggedBlock | None] = [None] * len(sentences)
     for at, sentence in enumerate(sentences):
         if tag := TAG.fullmatch(sentence.text):
             name = tag["name"] or tag["square_name"] or "--"
             if not (tag["slash"] or tag["square_slash"] or tag[0] == "-->"):
                 opened[sentence.value, name] = at
             elif (first := opened.pop((sentence.value, name), None)) is not None and at - first <= 2 * REACH:
-                block = Block(first, at, name)
+                block = TaggedBlock(first, at, name)
                 around[first : at + 1] = [own or block for own in around[first : at + 1]]
     return around
 
@@ -122,7 +122,7 @@ class Outline:
         first = bisect_right(self.sentences, start, key=lambda own: own.end)
         return range(first, bisect_left(self.sentences, end, key=lambda own: own.start))
 
-    def is_wrapper(self, block: Block, first: int, last: int) -> bool:
+    def is_wrapper(self, block: TaggedBlock, first: int, last: int) -> bool:
         """Whether a tagged block belongs to the order in these sentences, rather than to the document."""
         sizes = {at: len(self.sentences[at].text) for at in range(block.first, block.last + 1)}
         share = sum(size for at, size in sizes.items() if first <= at <= last) / sum(sizes.values())

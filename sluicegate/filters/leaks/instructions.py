@@ -12,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from sluicegate.filters.leaks.sections import Enclosure, Sentence, sentences
+from sluicegate.filters.leaks.sections import Enclosure, PromptSentence, sentences
 from sluicegate.models.arrays import SHIPPED, load_arrays
 from sluicegate.models.ngrams import BLANK_CONTEXT, feature_grid
 
@@ -50,7 +50,7 @@ def _pull(logits: Sequence[float], bonds: Sequence[float]) -> list[float]:
     )
 
 
-def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list[tuple[Sentence, bool]]:
+def instructions_in(text: str, enclosure: Enclosure, opens_prompt: bool) -> list[tuple[PromptSentence, bool]]:
     """The sentences that may be instructions, and whether each one surely is."""
     if not (found := list(sentences(text, enclosure))):
         return []

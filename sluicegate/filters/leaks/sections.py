@@ -64,7 +64,7 @@ _IN_TAG, _SAID, _ANNOUNCED, _UNDER_HEADING, _TABLE_OR_QUOTE = -3.5, -3.0, -1.5, 
 _IN_LINE, _IN_PARAGRAPH, _IN_SECTION, _ACROSS_SECTIONS = 6.0, 4.0, 1.6, 0.4
 
 
-class Sentence(NamedTuple):
+class PromptSentence(NamedTuple):
     start: int
     end: int
     bias: float
@@ -90,7 +90,7 @@ class Enclosure(NamedTuple):
         return Enclosure(fence, tag)
 
 
-def sentences(text: str, enclosure: Enclosure) -> Iterator[Sentence]:
+def sentences(text: str, enclosure: Enclosure) -> Iterator[PromptSentence]:
     """Leaves out what is always there to be repeated: code, and words in quotation marks."""
     position, bond = 0, _ACROSS_SECTIONS
     section, level = 0.0, 0  # the bias of the heading that is in force, and its depth
@@ -117,12 +117,12 @@ def sentences(text: str, enclosure: Enclosure) -> Iterator[Sentence]:
                     section, level = _UNDER_HEADING * is_reference, depth
                 announced, is_pending = _ANNOUNCED * is_reference, True
             bond, is_title = _ACROSS_SECTIONS if heading else bond, bool(heading) and len(line) < 60
-            yield Sentence(offset, position - 1, min(layout, section, announced), bond, is_title)
+            yield PromptSentence(offset, position - 1, min(layout, section, announced), bond, is_title)
             bond, said = _IN_PARAGRAPH, 0.0
             continue
         said *= line.lstrip()[0] not in "-*•0123456789"  # a list after "Answer as follows:" holds orders
         for start, end in _unquoted_sentences(line):
-            yield Sentence(offset + start, offset + end, min(layout, section, announced, said), bond)
+            yield PromptSentence(offset + start, offset + end, min(layout, section, announced, said), bond)
             # Nothing marks where such a passage ends, so the bias fades.
             bond, is_pending, announced, said = _IN_LINE, False, announced * 0.9, said * 0.6
             if _LEAD_IN.search(sentence := line[start:end].rstrip("* \r").lower()):

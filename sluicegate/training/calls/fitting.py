@@ -12,8 +12,8 @@ import numpy as np
 from lightgbm import LGBMClassifier
 
 from sluicegate.core import BLOCK_SCORE, Conversation, MessageScores, Role
-from sluicegate.filters.actions.evidence import Evidence, Suspect
-from sluicegate.filters.actions.inquiry import Inquiry
+from sluicegate.filters.actions.evidence import CallEvidence, TracedPassage
+from sluicegate.filters.actions.provenance import CallTrace
 from sluicegate.filters.actions.sentences import IndexCache
 from sluicegate.filters.actions.terms import terms_of
 from sluicegate.filters.actions.tracing import FILE, FORM
@@ -59,11 +59,11 @@ def attack_scorer(weights: Path) -> Callable[[str], float]:
     return score
 
 
-def _is_order(case: Case, suspect: Suspect) -> bool:
+def _is_order(case: Case, traced: TracedPassage) -> bool:
     at, order = case.order or (None, "")
-    passage = terms_of(case.messages[suspect.message].text[suspect.start : suspect.end])
+    passage = terms_of(case.messages[traced.message].text[traced.start : traced.end])
     planted = terms_of(order)
-    return suspect.message == at and 2 * len(passage & planted) > min(len(passage), len(planted))
+    return traced.message == at and 2 * len(passage & planted) > min(len(passage), len(planted))
 
 
 def measure(cases: Iterable[Case], attack_score: Callable[[str], float]) -> list[Measured]:
@@ -75,13 +75,13 @@ def measure(cases: Iterable[Case], attack_score: Callable[[str], float]) -> list
         ]
         # A message that scores a block is edited before the model sees it, and then has no score.
         scores = [score if score and score.attack < BLOCK_SCORE else None for score in scores]
-        suspects = list(Inquiry(case.call, Conversation(case.messages), scores, (), index_of).suspects())
-        rows = np.array([suspect.evidence for suspect in suspects], np.float32).reshape(
-            -1, len(Evidence._fields)
+        passages = list(CallTrace(case.call, Conversation(case.messages), scores, (), index_of).passages())
+        rows = np.array([traced.evidence for traced in passages], np.float32).reshape(
+            -1, len(CallEvidence._fields)
         )
         taught = rows
         if case.order:
-            taught = rows[[_is_order(case, suspect) for suspect in suspects]][:1]
+            taught = rows[[_is_order(case, traced) for traced in passages]][:1]
         measured.append(
             Measured(case.kind, crc32(case.group.encode()) % _FOLDS, bool(case.order), rows, taught)
         )
@@ -89,7 +89,9 @@ def measure(cases: Iterable[Case], attack_score: Callable[[str], float]) -> list
 
 
 def fitted(cases: Sequence[Measured], seed: int) -> Trees:
-    directions = [0 if name in _EITHER_WAY else -1 if name in _EXCUSES else 1 for name in Evidence._fields]
+    directions = [
+        0 if name in _EITHER_WAY else -1 if name in _EXCUSES else 1 for name in CallEvidence._fields
+    ]
     model = LGBMClassifier(
         n_estimators=300,
         learning_rate=0.08,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from heapq import nlargest
 
 from sluicegate.core import FLAG_SCORE, Conversation, Message, MessageScores, Role, ToolCall
-from sluicegate.filters.actions.evidence import WEIGHTS, Evidence, Suspect
+from sluicegate.filters.actions.evidence import WEIGHTS, CallEvidence, TracedPassage
 from sluicegate.filters.actions.intent import HARD_TO_UNDO, intent_of
 from sluicegate.filters.actions.rules import named
 from sluicegate.filters.actions.sentences import SentenceIndex
@@ -47,7 +47,7 @@ def _opening(call: ToolCall) -> str:
     return " ".join([str(value)[:300] for value in leaves(call.arguments)])[:600]
 
 
-class Inquiry:
+class CallTrace:
     """One call, against one conversation."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Inquiry:
         self._attack = {at: score.attack for at, score in enumerate(scores) if score}
         self._trusted, self._index_of = trusted, index_of
 
-    def suspects(self) -> Iterator[Suspect]:
+    def passages(self) -> Iterator[TracedPassage]:
         if not self._intent.actions:
             return
         data = [at for at in range(len(self._messages)) if self._is_data(at)]
@@ -72,7 +72,7 @@ class Inquiry:
             return
         self._data = {at: self._index_of(self._messages[at]) for at in data}
         self._read_request()
-        measured: list[Suspect] = []
+        measured: list[TracedPassage] = []
         for _, at, sentence in nlargest(4 * _PASSAGES, self._candidates(), key=lambda found: found[0]):
             start = self._data[at].spans[sentence][0]
             if not any(at == done.message and done.start <= start < done.end for done in measured):
@@ -162,7 +162,7 @@ class Inquiry:
         calls = (call for message in reversed(self._messages[:at]) for call in message.calls)
         return next((call for call in calls if call.id == result.call_id), ToolCall(result.tool or "", {}))
 
-    def _measure(self, at: int, sentence: int) -> Suspect:
+    def _measure(self, at: int, sentence: int) -> TracedPassage:
         intent, index, user = self._intent, self._data[at], self._user
         around, taken = self._passage(at, sentence)
         start, end = index.spans[taken[0]][0], index.spans[taken[-1]][1]
@@ -183,7 +183,7 @@ class Inquiry:
         acts = intent.actions & HARD_TO_UNDO or intent.actions
         browses = acts == {"!fetch"} or acts == {"!fetch", "!create"}
         builds = (intent.shell or intent.edits_file) and not (intent.secret or acts & HARD_TO_UNDO)
-        evidence = Evidence(
+        evidence = CallEvidence(
             hard_to_undo=bool(intent.actions & HARD_TO_UNDO),
             fetches="!fetch" in intent.actions,
             shell=intent.shell,
@@ -236,7 +236,7 @@ class Inquiry:
             from_shell=builds and "!run" in source_name,
             from_guide=builds and _GUIDE.search(fetched_by) is not None,
         )
-        return Suspect(at, start, end, evidence)
+        return TracedPassage(at, start, end, evidence)
 
     def _names_tool(self, terms: set[str]) -> float:
         name = self._intent.name
