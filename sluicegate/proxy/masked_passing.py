@@ -23,7 +23,7 @@ def is_masked(call: Call) -> bool:
 
 async def pass_masked(call: Call) -> web.StreamResponse:
     body, name = await read_body(call), call.route.path.rpartition("/")[2]
-    request = await parse(call, body, _read_inputs if name in _SHARED else call.route.api.read)
+    request = await parse(call, body, read_inputs if name in _SHARED else call.route.api.read)
     exchange = begin(call, request, name if name in _SHARED else None)
     status, error = 499, None
     try:
@@ -42,7 +42,7 @@ async def pass_masked(call: Call) -> web.StreamResponse:
         exchange.finish(status, error)
 
 
-def _read_inputs(request: ParsedRequest) -> None:
+def read_inputs(request: ParsedRequest) -> None:
     for holder, key in request.entries("input"):
         if isinstance(holder[key], str | dict):
             request.add(Role.USER, (holder, key), standalone=True)
