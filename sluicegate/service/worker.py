@@ -24,7 +24,8 @@ from sluicegate.policies.reloading import POLL_SECONDS, LivePolicies
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.server import LIVE_SERVER_KEYS
 from sluicegate.policies.tenants import PolicySet
-from sluicegate.service.listeners import BACKLOG, Listeners
+from sluicegate.service.accepting import SweepingSite
+from sluicegate.service.listeners import Listeners
 from sluicegate.sessions import Sessions
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
@@ -105,7 +106,7 @@ class Worker:
             )
             await self._listen(stack, front, self.listeners.proxy[number])
             if self.listeners.private:
-                await web.SockSite(front, self.listeners.private[number], backlog=BACKLOG).start()
+                await SweepingSite(front, self.listeners.private[number], None).start()
             stack.callback(asyncio.create_task(self._follow_policy(engine, recorder)).cancel)
 
             sys.setswitchinterval(SWITCH_SECONDS)
@@ -118,7 +119,7 @@ class Worker:
     async def _listen(self, stack: AsyncExitStack, runner: web.BaseRunner, listener: socket.socket) -> None:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, listener, ssl_context=self.listeners.tls, backlog=BACKLOG).start()
+        await SweepingSite(runner, listener, self.listeners.tls).start()
 
     async def _follow_policy(self, engine: Engine, recorder: Recorder) -> None:
         def prepare(policies: PolicySet) -> None:
