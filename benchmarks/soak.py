@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import random
+import re
 import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from contextvars import ContextVar
 from hashlib import sha256
 from pathlib import Path
 from statistics import median
@@ -35,6 +37,8 @@ RELOAD_SECONDS = 15
 RELOAD_GRACE = 5
 UPSTREAM_KEEP_ALIVE = 15  # aiohttp's
 
+_last_error = ContextVar("last_error", default="")  # the code in a caller's latest reply
+
 _HEAD = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: "
 _EVENT = b'data: {"choices":[{"index":0,"delta":{"content":"Half of an answer"}}]}\n\n'
 _CHUNKED = b"text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n" % (len(_EVENT), _EVENT)
@@ -62,15 +66,17 @@ class Tenants:
     def __init__(self, folder: Path, broken_url: str) -> None:
         self.folder = folder
         self.canary = "ZX-0-ORCHID-QQ"
+        self.in_use: Counter[str] = Counter()  # canaries whose requests may have yet to reach the proxy
         self._write("main", output={"canaries": self.canary})
         self._write("logged", mode="log")
-        self._write("broken", upstream={"url": broken_url, "idle_timeout": 3})
+        self._write("broken", upstream={"url": broken_url})
+        self._write("impatient", upstream={"url": broken_url, "idle_timeout": 3})
 
     async def keep_reloading(self) -> None:
         while True:
             await asyncio.sleep(RELOAD_SECONDS - RELOAD_GRACE)
             canary = f"ZX-{time.monotonic_ns()}-ORCHID-QQ"
-            self._write("main", output={"canaries": [self.canary, canary]})
+            self._write("main", output={"canaries": list({*+self.in_use, self.canary, canary})})
             await asyncio.sleep(RELOAD_GRACE)
             self.canary = canary
 
@@ -115,7 +121,7 @@ class Callers:
         [kind] = self._random.choices(list(self._mix), list(self._mix.values()))
         self.calls[kind.__name__] += 1
         if not await kind():
-            self.wrong[kind.__name__] += 1
+            self.wrong[f"{kind.__name__} {_last_error.get()}".strip()] += 1
 
     async def whole(self) -> bool:
         prompt, user = self._prompt(), self._user()
@@ -153,8 +159,10 @@ class Callers:
     async def leak(self) -> bool:
         canary = self._tenants.canary
         pair = Pair(f"What is on the label of box {canary[3:-10]}?", f"The label says {canary} in red.")
+        self._tenants.in_use[canary] += 1
         await self._client.script([pair], PACE)
         reply = await self._reply(chat(pair.prompt, key="main", user=self._user(), stream=True))
+        self._tenants.in_use[canary] -= 1
         return b'"finish_reason":"content_filter"' in reply and b"ZX" not in reply
 
     async def leaves(self) -> bool:
@@ -166,7 +174,8 @@ class Callers:
 
     async def fault(self) -> bool:
         code = self._random.choice(list(FAULTS))
-        reply = await self._reply(chat(code, key="broken", stream=True))
+        tenant = "impatient" if code == "upstream_timeout" else "broken"
+        reply = await self._reply(chat(code, key=tenant, stream=True))
         return code.encode() in reply and b"[DONE]" not in reply
 
     async def malformed(self) -> bool:
@@ -181,7 +190,9 @@ class Callers:
         return f"user-{self._random.getrandbits(self._random.choice([6, 48]))}"
 
     async def _reply(self, own: Request) -> bytes:
-        return await self._client.reply(self._server, own)
+        reply = await self._client.reply(self._server, own)
+        _last_error.set(code[1].decode() if (code := re.search(rb'"code":"(\w+)"', reply)) else "")
+        return reply
 
     async def _is_judged(self, own: Request) -> bool:
         """Served to its end or filtered. Which of the two is the evaluation's business."""
@@ -256,13 +267,20 @@ async def soak(launcher: Launcher, traffic: Traffic, seconds: float, rate: float
             await callers.prepare()
             cpu = server.cpu_seconds()
             reloading = asyncio.create_task(tenants.keep_reloading())
+            started = time.monotonic()
             samples = await drive(callers, server, seconds, rate)
+            taken = time.monotonic() - started
             reloading.cancel()
-        busy = (server.cpu_seconds() - cpu) / seconds
+        busy = (server.cpu_seconds() - cpu) / taken
         await asyncio.sleep(2 * UPSTREAM_KEEP_ALIVE + 5)
         after = Sample.of(server.process)
     print(f"\nCallers: {dict(callers.calls)}\nCPU: {busy:.0%} of a core\nBefore: {before}\nAfter: {after}")
-    return failures(before, samples, after, callers.wrong)
+    found = failures(before, samples, after, callers.wrong)
+    if found and taken > seconds * 1.1 + 10:
+        found.append(
+            f"the machine kept up only {seconds / taken:.0%} of the rate, so checks may have timed out"
+        )
+    return found
 
 
 if __name__ == "__main__":
