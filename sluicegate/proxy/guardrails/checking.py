@@ -18,9 +18,10 @@ from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
-from sluicegate.proxy.guardrails.kept import KeptRequest, KeptRequests
+from sluicegate.proxy.guardrails.kept import KEEP_SECONDS, KeptRequest, KeptRequests
 from sluicegate.proxy.guardrails.siblings import Siblings
 from sluicegate.proxy.headers import JSON_TYPE, REQUEST_ID
+from sluicegate.proxy.restoration import Restoration
 from sluicegate.proxy.scanning import read_object
 from sluicegate.proxy.upstream import Whole
 
@@ -39,44 +40,59 @@ class GuardrailCall:
 
     async def read(self) -> Json:
         self._sent, fields = await read_object(self.call)
+        await self.call.resources.requests.join()
         return fields
 
     async def ask_owner(self, name: str) -> web.Response | None:
         """The reply of the worker that keeps the request of this name, unless that is this one."""
         return await self.siblings.ask_owner(self.call, name, self._sent)
 
-    async def parse(self, api: WireFormat, request: Json) -> ParsedRequest:
+    async def parse(
+        self, api: WireFormat, request: Json, read: Callable[[ParsedRequest], None] | None = None
+    ) -> ParsedRequest:
         self.call.route = replace(self.call.route, api=api)
         raw = await self._dump(request)
         self._body = Body(raw, raw)
-        return await admission.parse(self.call, self._body, api.read)
+        return await admission.parse(self.call, self._body, read or api.read)
 
-    async def check_request(self, request: ParsedRequest) -> bool:
-        """A request alone, as an exchange of its own. As `admit`."""
+    async def check_request(
+        self, request: ParsedRequest, name: str = "", *, only_masks: bool = False
+    ) -> bool:
+        """As `admit`, for a request alone. Its stand-ins are stored under any `name`."""
         with admission.delivery_for(self.call, request) as delivery:
-            changed = await self.admit(delivery, request)
+            changed = await self.admit(delivery, request, only_masks=only_masks)
+            if name and (masking := delivery.exchange.context.masking):
+                await masking.remember(name, KEEP_SECONDS)  # for an answer that reaches another replica
             delivery.exchange.finish()
             return changed
 
-    async def admit(self, delivery: Delivery, request: ParsedRequest) -> bool:
+    async def admit(self, delivery: Delivery, request: ParsedRequest, *, only_masks: bool = False) -> bool:
         """Returns whether `request.body` has been changed. Raises HttpError if it is refused."""
         await self.count_request()
-        admitted = await admission.admit(delivery)
+        admitted = await (delivery.exchange.admit_for_masking() if only_masks else admission.admit(delivery))
         admission.refuse_if_told(self.call, admitted)
         return await admission.amend(self.call, self._body, request, admitted, plants=True) is not self._body
 
-    async def readmit(self, delivery: Delivery, kept: KeptRequest | None = None) -> None:
-        """For the answer to a request that an earlier call has checked, and whose scans are cached."""
+    async def readmit(self, delivery: Delivery, kept: KeptRequest | None = None, name: str = "") -> None:
+        """For the answer to a request that an earlier call has checked, and whose scans are cached.
+
+        `name` is that of its stored stand-ins, where the conversation alone does not give them.
+        """
         exchange = delivery.exchange
         exchange.is_reply_only, exchange.record.api = True, f"{self.call.route.contract}_answer"
         if kept:
             exchange.record.arrived = kept.arrived  # so that an erasure since then covers it
+        if name and exchange.context.masking:
+            exchange.context.masking.handles = [name]
         await exchange.admit()
 
-    async def check_answer(self, delivery: Delivery, answer: Json) -> Json | None:
+    async def check_answer(self, delivery: Delivery, request: Json, answer: Json) -> Json | None:
         """The answer as it may go out, if that differs."""
         raw = await self._dump(answer)
-        checked = (await delivery.check_whole(Whole(200, CIMultiDict(), raw))).body
+        whole = await delivery.check_whole(Whole(200, CIMultiDict(), raw))
+        if (masking := delivery.exchange.context.masking) and masking.restores:
+            whole = await Restoration(self.call, masking, request).of_whole(whole)
+        checked = whole.body
         return None if checked == raw else await self.call.compute(len(raw), partial(jsonio.load, checked))
 
     def reason_for(self, refusal: HttpError) -> str:

@@ -5,7 +5,9 @@ import sys
 import time
 from collections import Counter, OrderedDict, defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from sluicegate.apis.jsonio import Json
 from sluicegate.core import Conversation
 from sluicegate.engine import Exchange
 from sluicegate.engine.growing_answer import GrowingAnswer
@@ -16,13 +18,21 @@ QUIET_SECONDS = 2.0  # without a call, after which an answer is taken to have en
 _MESSAGE_BYTES = 512  # besides its text
 
 
+class CheckedShowing(NamedTuple):
+    """What may go out of an answer, if it ends here."""
+
+    texts: list[str]
+    held: list[int]  # characters at the end of each text that must wait if it goes on
+    calls: list[Json]
+
+
 @dataclass(slots=True, eq=False)
 class KeptRequest:
     conversation: Conversation
     arrived: float = field(default_factory=time.time)
+    stand_ins_name: str = ""  # where they are stored, if the conversation is not the real one
     texts: list[str] = field(default_factory=list)  # of its answer, as last shown
-    returned: list[str] = field(default_factory=list)  # what was made of them
-    held: list[int] = field(default_factory=list)  # characters at the end of each that must wait
+    checked: CheckedShowing = field(default_factory=lambda: CheckedShowing([], [], []))
     exchange: Exchange | None = None  # of the answer, until it is recorded
     stream: GrowingAnswer | None = None
     pauses: int = 0  # times that its answer was taken to have ended
@@ -34,6 +44,10 @@ class KeptRequest:
         self.request_bytes = _MESSAGE_BYTES * (len(messages) + 1) + sum(
             [sys.getsizeof(own.text) * (1 + bool(own.calls or own.parts[1:])) for own in messages]
         )
+
+    @property
+    def answer(self) -> str:
+        return self.checked.texts[0] if self.checked.texts else ""
 
     @property
     def size(self) -> int:
@@ -55,6 +69,7 @@ class KeptRequests:
         self._size = size
         self._entries: defaultdict[str, OrderedDict[str, _Entry]] = defaultdict(OrderedDict)
         self._sizes: Counter[str] = Counter()
+        self._unrecorded: dict[tuple[str, str], str] = {}  # names, by tenant and the answer's text
         self._closing: set[asyncio.Task[None]] = set()
 
     def take(self, tenant: str, name: str) -> KeptRequest | None:
@@ -62,6 +77,7 @@ class KeptRequests:
         if (entry := self._entries[tenant].pop(name, None)) is None:
             return None
         entry.timer.cancel()
+        self._unrecorded.pop((tenant, entry.request.answer), None)
         self._sizes[tenant] -= entry.size
         return entry.request
 
@@ -77,6 +93,8 @@ class KeptRequests:
         self._entries[tenant][name] = _Entry(request, size, timer)
         self._entries[tenant].move_to_end(name, last=not is_answered)
         self._sizes[tenant] += size
+        if request.exchange:
+            self._unrecorded[tenant, request.answer] = name
         while self._sizes.total() > self._size:
             [(largest, _)] = self._sizes.most_common(1)
             self._drop(largest, next(iter(self._entries[largest])))
@@ -91,6 +109,13 @@ class KeptRequests:
             task.add_done_callback(self._closing.discard)
         elif exchange:
             exchange.finish()
+
+    async def note_history(self, tenant: str, conversation: Conversation) -> None:
+        """An answer that comes back as history has ended, and session rules must hear of it first."""
+        answer = conversation.messages[conversation.newest_turn() - 1 :][:1]
+        if answer and (name := self._unrecorded.get((tenant, answer[0].text))):
+            self._settle(tenant, name)
+            await asyncio.sleep(0)  # an exchange concludes one turn of the loop after it finishes
 
     async def close(self) -> None:
         for tenant, entries in self._entries.items():

@@ -4,19 +4,14 @@ It posts a request as chat messages. Later, under the same call id, it posts the
 calls alone: once for a whole answer, and again and again for a stream. Nothing tells the two apart.
 """
 
-from contextlib import ExitStack
-
 from aiohttp import web
 
 from sluicegate.apis import chat
 from sluicegate.apis.jsonio import Json, Slot
-from sluicegate.apis.reply import Ending
-from sluicegate.engine.growing_answer import GrowingAnswer
-from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.guardrails.checking import GuardrailCall, malformed, member, unknown_request
 from sluicegate.proxy.guardrails.kept import KeptRequest
-from sluicegate.streaming.inspector import ReplySettings
+from sluicegate.proxy.guardrails.showings import read_showing
 
 
 async def serve(guardrail: GuardrailCall) -> web.Response:
@@ -51,7 +46,8 @@ async def _check_request(guardrail: GuardrailCall, fields: Json, name: str, text
             request.note_unscanned("text that LiteLLM left out of `structured_messages`")
         slots = _text_slots(request.body.get("messages", ()))
         are_texts = [holder[key] for holder, key in slots] == texts
-        changed = await guardrail.check_request(request)
+        await guardrail.kept.note_history(call.policy.name, request.conversation)
+        changed = await guardrail.check_request(request, name)
     except HttpError as error:
         if error.status >= 500:
             raise  # for LiteLLM's `unreachable_fallback` to decide
@@ -68,77 +64,26 @@ async def _check_request(guardrail: GuardrailCall, fields: Json, name: str, text
 
 
 async def _check_answer(guardrail: GuardrailCall, fields: Json, name: str, texts: list[str]) -> Json:
-    call, calls = guardrail.call, member(fields, "tool_calls", list, dict)
-    if (kept := guardrail.kept.take(call.policy.name, name)) is None:
-        kept = KeptRequest(unknown_request())
+    tenant, calls = guardrail.call.policy.name, member(fields, "tool_calls", list, dict)
+    settings = member(fields, "additional_provider_specific_params", dict)
+    if (kept := guardrail.kept.take(tenant, name)) is None:
+        kept = KeptRequest(unknown_request(), stand_ins_name=name)
         kept.conversation.user = _user_of(guardrail, fields)
         kept.conversation.model = member(fields, "model", str) or None
-    new_calls = calls
-    if calls or texts != kept.texts:
-        is_stream = bool(kept.texts) and not calls  # tool calls are shown only at the end
-        goes_on = is_stream and kept.stream and kept.stream.is_continued_by(texts)
-        if not (goes_on and kept.exchange):
-            # An exchange that is open has found nothing that this one will not find again.
-            kept.exchange, kept.stream = call.begin(kept.conversation), None
-        call.exchange = exchange = kept.exchange
-        with ExitStack() as finishing:
-            delivery = finishing.enter_context(Delivery(call, exchange, {}))
-            if not goes_on:
-                await guardrail.readmit(delivery, kept)
-            if is_stream:
-                await _read_stream(guardrail, delivery, kept, texts)
-            else:
-                new_calls = await _read_whole(guardrail, delivery, kept, texts, calls)
-            if (inspector := exchange.reply.inspector) and inspector.withheld_something:
-                exchange.finish()
-                # LiteLLM can neither end an answer early nor leave out one call.
-                return _blocked(guardrail.reason_for_cut())
-            finishing.pop_all()
-        kept.texts = texts
-        if calls or not name or (exchange.has_hit and not is_stream):
-            guardrail.kept.record(kept)
+    sends_rewrites = settings.get("streaming_transform_mode") == "incremental_diff"
+    shown = await read_showing(guardrail, kept, texts, calls, sends_rewrites=bool(name) and sends_rewrites)
+    if shown is None:
+        # LiteLLM can neither end an answer early nor leave out one call.
+        return _blocked(guardrail.reason_for_cut())
     if name:
-        guardrail.kept.put(call.policy.name, name, kept, is_answered=bool(calls))
+        guardrail.kept.put(tenant, name, kept, is_answered=bool(calls))
+    else:
+        guardrail.kept.record(kept)
     reply = _rewritten(
-        texts=kept.returned if kept.returned != texts else None,
-        tool_calls=new_calls if new_calls != calls else None,
+        texts=shown.texts if shown.texts != texts else None,
+        tool_calls=shown.calls if shown.calls != calls else None,
     )
-    return reply | ({"stream_holdback_chars": kept.held} if any(kept.held) else {})
-
-
-async def _read_whole(
-    guardrail: GuardrailCall, delivery: Delivery, kept: KeptRequest, texts: list[str], calls: list[Json]
-) -> list[Json]:
-    """It may be the start of a stream, so all of it is held until more is shown. Returns the calls."""
-    messages: list[Json] = [
-        *({"content": text} for text in texts),
-        *([{"tool_calls": calls}] if calls else []),
-    ]
-    choices = [{"index": index, "message": message} for index, message in enumerate(messages)]
-    if rewritten := await guardrail.check_answer(delivery, {"choices": choices}):
-        messages = [choice["message"] for choice in rewritten["choices"]]
-    kept.returned = [str(message["content"]) for message in messages[: len(texts)]]
-    kept.held = list(map(len, kept.returned)) if delivery.exchange.reply.enforces else []
-    return list(messages[-1].get("tool_calls", ())) if calls else []
-
-
-async def _read_stream(
-    guardrail: GuardrailCall, delivery: Delivery, kept: KeptRequest, texts: list[str]
-) -> None:
-    call, reply = guardrail.call, delivery.exchange.reply
-    kept.stream = kept.stream or GrowingAnswer(
-        reply,
-        ReplySettings(
-            chat.API,
-            {},
-            call.policy.limits,
-            holds=reply.enforces,
-            enforces_output="output" in call.stages.enforcing,
-            ending=Ending(guardrail.reason_for_cut(), filtered=False),
-        ),
-    )
-    shown = await kept.stream.read(texts) or []
-    kept.returned, kept.held = [own.released + own.held for own in shown], [len(own.held) for own in shown]
+    return reply | ({"stream_holdback_chars": shown.held} if any(shown.held) else {})
 
 
 def _user_of(guardrail: GuardrailCall, fields: Json) -> str | None:

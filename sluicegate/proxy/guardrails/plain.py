@@ -36,7 +36,7 @@ async def serve(guardrail: GuardrailCall) -> web.Response:
                 await guardrail.readmit(delivery)
             elif await guardrail.admit(delivery, request):
                 reply |= {"action": "rewrite", "request": request.body}
-            if response and (rewritten := await guardrail.check_answer(delivery, response)):
+            if response and (rewritten := await guardrail.check_answer(delivery, request.body, response)):
                 reply |= {"action": "rewrite", "response": rewritten}
             if is_cut(delivery):
                 reply |= {"action": "block", "message": guardrail.reason_for_cut()}

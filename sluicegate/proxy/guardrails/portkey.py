@@ -11,6 +11,7 @@ from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.guardrails.checking import GuardrailCall, is_cut, malformed, member, unknown_request
 from sluicegate.proxy.guardrails.kept import KeptRequest
 from sluicegate.proxy.headers import REQUEST_ID
+from sluicegate.proxy.masked_passing import is_masked, read_inputs
 
 _APIS = {"chatComplete": chat.API, "complete": completions.API, "messages": messages.API}
 # With an answer comes the request as we rewrote it. This field in it names the original, and Portkey
@@ -40,10 +41,19 @@ async def _check(guardrail: GuardrailCall, fields: Json, body: Json) -> Json:
     if event not in ("beforeRequestHook", "afterRequestHook"):
         raise malformed("`eventType` must be `beforeRequestHook` or `afterRequestHook`.")
     if kind == "embed":
-        return {"verdict": True}
+        return await _mask_inputs(guardrail, body)
     if kind not in _APIS:
         raise malformed(f"`requestType` must be one of {', '.join(_APIS)} and embed.")
     return await (_before if event == "beforeRequestHook" else _after)(guardrail, fields, _APIS[kind], body)
+
+
+async def _mask_inputs(guardrail: GuardrailCall, body: Json) -> Json:
+    """Of an embedding, which needs no other check."""
+    if is_masked(guardrail.call):
+        request = await guardrail.parse(chat.API, body, read_inputs)
+        if await guardrail.check_request(request, only_masks=True):
+            return _rewritten(request)
+    return {"verdict": True}
 
 
 async def _before(guardrail: GuardrailCall, fields: Json, api: WireFormat, body: Json) -> Json:
@@ -51,12 +61,13 @@ async def _before(guardrail: GuardrailCall, fields: Json, api: WireFormat, body:
     request = await _parse(guardrail, fields, api, body)
     if body.get("stream") and call.stages.running & {"output", "tools"}:
         request.note_unscanned("a streamed answer, which Portkey does not show")
-    if not (await guardrail.check_request(request) or is_forged):
+    name = "" if body.get("stream") else guardrail.siblings.new_name()
+    if not (await guardrail.check_request(request, name) or is_forged):
         return {"verdict": True}
-    if not body.get("stream"):
-        request.body[_ORIGINAL] = name = guardrail.siblings.new_name()
+    if name:
+        request.body[_ORIGINAL] = name
         guardrail.kept.put(call.policy.name, name, KeptRequest(request.conversation))
-    return {"verdict": True, "transformedData": {"request": {"json": request.body}}}
+    return _rewritten(request)
 
 
 async def _after(guardrail: GuardrailCall, fields: Json, api: WireFormat, body: Json) -> Json:
@@ -71,8 +82,8 @@ async def _after(guardrail: GuardrailCall, fields: Json, api: WireFormat, body: 
     elif name:
         request.conversation.unscanned += unknown_request().unscanned
     with delivery_for(call, request) as delivery:
-        await guardrail.readmit(delivery, kept)
-        rewritten = await guardrail.check_answer(delivery, response)
+        await guardrail.readmit(delivery, kept, name)
+        rewritten = await guardrail.check_answer(delivery, request.body, response)
         delivery.exchange.finish()
     # Without `deny`, Portkey sends the answer whatever the verdict, so a cut one is rewritten too.
     changes = {"transformedData": {"response": {"json": rewritten}}} if rewritten else {}
@@ -85,6 +96,10 @@ async def _parse(guardrail: GuardrailCall, fields: Json, api: WireFormat, body: 
     request, user = await guardrail.parse(api, body), member(fields, "metadata", dict).get("_user")
     request.conversation.user = request.conversation.user or (user and str(user))
     return request
+
+
+def _rewritten(request: ParsedRequest) -> Json:
+    return {"verdict": True, "transformedData": {"request": {"json": request.body}}}
 
 
 def _failed(guardrail: GuardrailCall, reason: str) -> Json:

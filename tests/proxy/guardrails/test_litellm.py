@@ -126,12 +126,22 @@ async def test_a_value_at_the_very_end_of_a_stream_is_redacted(serve, events, st
 async def test_what_is_forbidden_only_as_an_ending_cuts_only_there(serve, events):
     proxy = await serve({"output": {"patterns": [{"id": "word", "regex": r"\bham\b"}]}})
     start = f"{CLEAN * 2}Get the ham"
-    history, _ = await (await asked(proxy)).stream(f"{start}mer from the shed.", step=1)
+    history, _ = await (await asked(proxy)).stream(
+        f"{start}mer from the shed.", step=len(start) // 11
+    )  # one ends at "ham"
     assert history[-1] == f"{start}mer from the shed."
     history, _ = await (await asked(proxy)).stream(start, step=7)
     assert "the ham" not in history[-1] and "Sluicegate stopped this answer" in history[-1]
     await until(lambda: len(events) == 4)
     assert sorted(own.verdict.action for own in events) == ["allow", "allow", "allow", "block"]
+
+
+@pytest.mark.parametrize("mode", ["incremental_diff", None])
+async def test_a_first_call_is_stopped_for_its_ending_unless_rewrites_are_sent(serve, mode):
+    call = await asked(await serve({"output": {"patterns": [{"id": "word", "regex": r"\bham\b"}]}}))
+    call.fields["additional_provider_specific_params"] = {"streaming_transform_mode": mode}
+    history, reply = await call.stream("Get the hammer.", step=len("Get the ham"))
+    assert (history[-1], reply["action"]) == (("Get the hammer.", "NONE") if mode else ("", "BLOCKED"))
 
 
 async def test_a_stream_survives_a_long_pause(serve, events):
@@ -176,6 +186,13 @@ async def test_sessions_follow_the_end_user(serve):
         "session rules" in (await LiteLlmCall(proxy, end_user_id="ann").request(QUESTION))["blocked_reason"]
     )
     await asked(proxy, end_user_id="bob")
+
+
+async def test_an_answer_is_counted_before_the_turn_that_follows_it(proxy, events):
+    await (await asked(proxy)).answer(CLEAN)
+    await asked(proxy, QUESTION, said(CLEAN, "assistant"), said("Go on."))
+    await until(lambda: len(events) == 3)
+    assert [own.api for own in events] == ["litellm", "litellm_answer", "litellm"]
 
 
 async def test_only_requests_count_towards_the_rate(serve):
