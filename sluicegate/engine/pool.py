@@ -4,7 +4,8 @@ import asyncio
 import threading
 from bisect import insort
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -43,19 +44,21 @@ class FairPool:
         self._idle = threads
         self._queue_limit = queue_limit
         self._queues: dict[str, dict[str | None, list[_Job]]] = {}  # in the order of their next turns
+        self._lock = threading.RLock()  # over the queues and the turns, which the threads advance too
         self._serials = count()
         self._turn, self._turn_ends = Caller(""), 0.0
 
     async def run(self, caller: Caller, timeout: float, work: Callable[[], T], size: int = 0) -> T:
         """Raises Overloaded, DetectorError for a time-out, or what `work` raises."""
-        keys = self._queues.get(caller.tenant, {})
-        queue = keys.get(caller.key)
-        # Each tenant that is waiting gets an equal share of the queue, and each of its keys an equal part.
-        if queue and len(queue) >= self._queue_limit // (len(self._queues) * len(keys)):
-            raise Overloaded(f"the {self._name} queue is full")
         result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         job = _Job(caller, (size.bit_length() // 3, next(self._serials)), work, result)
-        self._enqueue(job)
+        with self._lock:
+            keys = self._queues.get(caller.tenant, {})
+            queue = keys.get(caller.key)
+            # Each tenant that waits gets an equal share of the queue, and each of its keys an equal part.
+            if queue and len(queue) >= self._queue_limit // (len(self._queues) * len(keys)):
+                raise Overloaded(f"the {self._name} queue is full")
+            self._enqueue(job)
         try:
             async with asyncio.timeout(timeout):
                 return await result
@@ -63,12 +66,14 @@ class FairPool:
             raise DetectorError(f"the {self._name} gave no answer in {timeout:g} s") from None
         finally:
             if result.cancelled():
-                self._withdraw(job)
+                with self._lock:
+                    self._withdraw(job)
 
     def close(self) -> None:
-        for job in [job for keys in self._queues.values() for queue in keys.values() for job in queue]:
-            job.result.cancel()
-            self._withdraw(job)
+        with self._lock:
+            for job in [job for keys in self._queues.values() for queue in keys.values() for job in queue]:
+                job.result.cancel()
+                self._withdraw(job)
         self._executor.shutdown(wait=False)
 
     def _enqueue(self, job: _Job) -> None:
@@ -107,7 +112,7 @@ class FairPool:
         if resume:
             resume.set()
         else:
-            running = job.result.get_loop().run_in_executor(self._executor, self._work, job)
+            running = self._executor.submit(self._work, job)
             running.add_done_callback(partial(self._finished, job.result))
 
     def _work(self, job: _Job) -> Any:
@@ -127,23 +132,30 @@ class FairPool:
             raise DetectorError("nobody waits for this work")
 
     def _paused(self, job: _Job, resume: threading.Event) -> None:
-        self._idle += 1
-        job.resume = resume
-        if job.result.done():
-            self._start(job)  # only to unwind
-        else:
-            self._enqueue(job)
+        with self._lock:
+            self._idle += 1
+            job.resume = resume
+            if job.result.done():
+                self._start(job)  # only to unwind
+            else:
+                self._enqueue(job)
 
-    def _finished(self, result: asyncio.Future[Any], running: asyncio.Future[Any]) -> None:
-        self._idle += 1
-        self._start_next()
-        error = running.exception()
-        if result.done():
-            return
-        if error:
-            result.set_exception(error)
-        else:
-            result.set_result(running.result())
+    def _finished(self, result: asyncio.Future[Any], running: Future[Any]) -> None:
+        """Runs on the job's thread. A busy event loop would start only one job in each of its turns."""
+        with self._lock:
+            self._idle += 1
+            self._start_next()
+        with suppress(RuntimeError):  # the loop has closed
+            result.get_loop().call_soon_threadsafe(_deliver, result, running)
+
+
+def _deliver(result: asyncio.Future[Any], running: Future[Any]) -> None:
+    if result.done():
+        return
+    if error := running.exception():
+        result.set_exception(error)
+    else:
+        result.set_result(running.result())
 
 
 def _next_in_turn(queues: dict[Any, T]) -> T:

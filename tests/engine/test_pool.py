@@ -119,3 +119,13 @@ async def test_work_stops_when_its_caller_leaves_whether_running_or_paused():
     for work in works:
         assert await asyncio.to_thread(work.ended.wait, 30)
     assert await pool.run(Caller("c"), 30, int) == 0
+
+
+async def test_waiting_jobs_start_while_the_event_loop_is_busy():
+    pool, go, last = FairPool("test", threads=1, queue_limit=8), threading.Event(), threading.Event()
+    jobs = asyncio.gather(*(pool.run(Caller("a"), 60, work) for work in (go.wait, int, int, last.set)))
+    await asyncio.sleep(0)
+    go.set()
+    assert last.wait(20)
+    await jobs
+    pool.close()
