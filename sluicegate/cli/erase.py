@@ -3,15 +3,19 @@
 import argparse
 import asyncio
 import re
+import sys
 from pathlib import Path
 
 from sluicegate.cli import options
 from sluicegate.core import Identity, InputError
+from sluicegate.events.store import EventStore, Search
 from sluicegate.policies.loading import load_policies
 from sluicegate.policies.schema import DEFAULT_TENANT
 from sluicegate.sessions import Sessions
 from sluicegate.sessions.stores import RedisUrl
 from sluicegate.tuning.recorded import open_store
+
+_WARNING = "This identity is an API key. Erase the events of every user whom it did not name? [y/N] "
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,11 +37,18 @@ def run(args: argparse.Namespace) -> int:
     tenant = args.tenant or DEFAULT_TENANT
     identity = args.identity or Identity.of(tenant, args.user).hash
     with open_store(policies.events, args.state_dir) as store:
+        if sys.stdin.isatty() and _is_shared_key(store, tenant, identity) and input(_WARNING).lower() != "y":
+            raise InputError("nothing was erased")
         erased = store.erase(tenant, identity)
     asyncio.run(_erase_session(policies.state.redis, args.state_dir, tenant, identity))
     found = f"Erased {erased} event{'s' * (erased > 1)}" if erased else "Found no events"
     print(f"{found} for identity {identity} of tenant {tenant!r}. Its session state is erased.")
     return 0
+
+
+def _is_shared_key(store: EventStore, tenant: str, identity: str) -> bool:
+    newest = store.select(1, 0, Search(tenants=[tenant], identities=[identity]))
+    return any(event.get("shared_key") for event in newest)
 
 
 async def _erase_session(redis_url: RedisUrl | None, state_dir: Path, tenant: str, identity: str) -> None:

@@ -32,7 +32,7 @@ def as_csv(page: Callable[[int, int], list[Summary]]) -> bytes:
     """`page` takes a limit and an offset."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(["time", *_COPIED, "rules", "excerpt"])
+    writer.writerow(["time", *_COPIED, "rules", "excerpt", "outcome"])
     for offset in range(0, MAX_ROWS, PAGE_ROWS):
         events = page(PAGE_ROWS, offset)
         writer.writerows(map(_inert, _cells(event)) for event in events)
@@ -45,7 +45,13 @@ def as_csv(page: Callable[[int, int], list[Summary]]) -> bytes:
 
 def _cells(event: Summary) -> list[object]:
     excerpt = "".join(event.get("preview", ()))
-    return [iso_time(event["time"]), *map(event.get, _COPIED), " ".join(rules_hit(event)), excerpt]
+    return [
+        iso_time(event["time"]),
+        *map(event.get, _COPIED),
+        " ".join(rules_hit(event)),
+        excerpt,
+        event["outcome"],
+    ]
 
 
 def _inert(value: object) -> object:

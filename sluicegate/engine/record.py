@@ -5,15 +5,18 @@ from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from functools import cache
 from operator import attrgetter
 
-from sluicegate.core import Action, Conversation, Finding, Identity, Stage, Verdict
+from sluicegate.core import STAGES, Action, Conversation, Finding, Identity, Role, Stage, Verdict
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.reply import ReplyStages
-from sluicegate.events.record import Event, ModelCall, Transcript
+from sluicegate.events.record import Event, HitDetails, ModelCall, Transcript
 from sluicegate.filters.leaks.masking import masker
+from sluicegate.policies.decision import Levels
 from sluicegate.sessions import Turn
+from sluicegate.sessions.conversations import conversation_id, fingerprint
 
 REMEMBERED_TEXTS = 20_000
 _NEVER_STORED = ("secret", "canary", "pii")
@@ -26,37 +29,46 @@ def verdict_of(outcomes: Outcomes) -> Verdict:
     return Verdict.of([finding for outcome in outcomes.values() for finding in outcome.findings], highest)
 
 
+@cache
+def _stages_off(running: frozenset[Stage]) -> tuple[Stage, ...]:
+    return tuple(stage for stage in STAGES if stage not in running)
+
+
+def _threshold(context: ExchangeContext, found: Finding, role: Role | None, tighten: float) -> float | None:
+    if found.stage == "session":
+        return None
+    levels: Levels | None = getattr(context.pipeline, found.stage).levels_of(found, role or Role.ASSISTANT)
+    if found.stage == "tools" or role is Role.DEFINITION:
+        tighten = 0
+    return levels and (levels.flag if found.action is Action.FLAG else levels.block) - tighten
+
+
 class ReportedTexts:
     """The texts whose hits have been reported. Callers write the history, so being in it is no proof."""
 
     def __init__(self) -> None:
         self._hashes: OrderedDict[int, None] = OrderedDict()
 
-    def add(self, tenant: str, conversation: Conversation, findings: Iterable[Finding]) -> bool:
-        """Note the strings that hold these findings. Returns whether all of them were known."""
-        keys = set()
-        for index, starts in _starts_by_message(findings, len(conversation.messages)).items():
-            segments = conversation.messages[index].segments(index)
-            for at in {
-                max(bisect_right(segments, start, key=attrgetter("start")) - 1, 0) for start in starts
-            }:
-                keys.update(
-                    [hash((tenant, conversation.text_of(own).strip())) for own in segments[at : at + 1]]
-                )
-        were_known = keys <= self._hashes.keys()
-        for key in keys:
+    def add(self, tenant: str, conversation: Conversation, findings: Iterable[Finding]) -> set[Finding]:
+        """Note the strings that hold these findings. Returns those whose string was known."""
+        segments_of = cache(lambda index: conversation.messages[index].segments(index))
+        key_of = cache(lambda segment: hash((tenant, conversation.text_of(segment).strip())))
+        keys: dict[Finding, int | None] = {}
+        for found in findings:
+            if (
+                found.stage == "input"
+                and found.index is not None
+                and found.index < len(conversation.messages)
+            ):
+                segments = segments_of(found.index)
+                at = max(bisect_right(segments, found.start, key=attrgetter("start")) - 1, 0)
+                keys[found] = key_of(segments[at]) if segments else None
+        known = {found for found, key in keys.items() if key is None or key in self._hashes}
+        for key in filter(None, keys.values()):
             self._hashes[key] = self._hashes.pop(key, None)
         while len(self._hashes) > REMEMBERED_TEXTS:
             self._hashes.popitem(last=False)
-        return were_known
-
-
-def _starts_by_message(findings: Iterable[Finding], messages: int) -> dict[int, list[int]]:
-    starts: dict[int, list[int]] = {}
-    for found in findings:
-        if found.stage == "input" and found.index is not None and found.index < messages:
-            starts.setdefault(found.index, []).append(found.start)
-    return starts
+        return known
 
 
 @dataclass(slots=True)
@@ -94,11 +106,12 @@ class ExchangeRecord:
         enforced = any(done for _, done in effects.values())
         mode = stages.mode_of(verdict.findings[0].stage) if verdict.findings else policy.mode
         held = inspector and inspector.queue.mean_seconds
-        hits = [found for found in verdict.findings if found.action is not Action.ALLOW]
-        is_resent = (
-            bool(hits) and self.reported.add(policy.name, context.conversation, hits) and resent >= set(hits)
-        )
-        is_resent &= Effect.REFUSED not in [own.effect for own in outcomes.values()]
+        details = self._details(context, verdict, resent, turn, effects) if verdict.findings else {}
+        is_resent = bool(details) and all(own.resent for own in details.values())
+        original = context.documents.original_verdict(verdict)
+        if details and original is not verdict:
+            places = dict(zip(verdict.findings, original.findings, strict=True))
+            details = {places[found]: own for found, own in details.items()}
         keeps_text = verdict.findings and policy.keep_text_days and not is_resent
         return Event(
             request_id=context.request_id,
@@ -108,7 +121,7 @@ class ExchangeRecord:
             api=self.api,
             model=context.conversation.model,
             mode="block" if enforced else mode,
-            verdict=context.documents.original_verdict(verdict),
+            verdict=original,
             enforced=enforced,
             status=status,
             effects=effects,
@@ -126,11 +139,43 @@ class ExchangeRecord:
                 *(inspector.texts.unscanned if inspector else ()),
             ],
             redacted=sorted({edit.message for edit in context.documents.original_edits(reply.edits)}),
+            details=details,
+            off=_stages_off(stages.running),
+            conversation=turn.conversation or conversation_id(context.conversation),
+            shared_key=self.identity.shared,
+            sanctions=[{"rule": rule, **own._asdict()} for rule, own in turn.sanctions.items()],
             extra_calls=self.extra_calls,
             alert=turn.alert,
             session_degraded=turn.degraded,
             transcript=self._transcript(context, verdict, reply) if keeps_text else None,
         )
+
+    def _details(
+        self,
+        context: ExchangeContext,
+        verdict: Verdict,
+        in_history: Set[Finding],
+        turn: Turn,
+        effects: Mapping[Stage, tuple[Effect, bool]],
+    ) -> dict[Finding, HitDetails]:
+        hits = [found for found in verdict.findings if found.action is not Action.ALLOW]
+        known = self.reported.add(context.policy.name, context.conversation, hits)
+        blocking = {found for found in hits if found.stage == "input" and found.action is Action.BLOCK}
+        if effects.get("input", [None])[0] is Effect.REFUSED and in_history >= blocking:
+            in_history = set()  # every refusal is news, even if old text caused it
+        messages, details = context.conversation.messages, {}
+        for found in hits:
+            role, mark = None, 0
+            if found.stage == "input" and found.index is not None:
+                role = Role.TOOL  # a hosted tool's result, unless the request has it
+                if found.index < len(messages):
+                    role, mark = messages[found.index].role, fingerprint(messages[found.index].text)
+                if role is Role.SYSTEM and context.policy.input.system_prompt == "untrusted":
+                    role = Role.TOOL
+            is_old = found in in_history
+            threshold = _threshold(context, found, role, turn.tighten)
+            details[found] = HitDetails(role, threshold, is_old, is_old and found in known, mark)
+        return details
 
     def _transcript(self, context: ExchangeContext, verdict: Verdict, reply: ReplyStages) -> Transcript:
         tools, were_held = reply.tools, "output" in context.stages.enforcing

@@ -1,10 +1,11 @@
 """The record of one exchange."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from sluicegate.core import Edit, Message, Stage, Verdict
+from sluicegate.core import Edit, Finding, Message, Role, Stage, Verdict
 from sluicegate.core.findings import Effect
 
 _PLAIN_NAME = re.compile(r"[\w./:@+-]{1,100}", re.ASCII)
@@ -42,6 +43,14 @@ class Transcript:
     keep_days: float
     calls: Sequence[CallText] = ()
     edits: Sequence[Edit] = ()  # what the model got in the place of removed text
+
+
+class HitDetails(NamedTuple):
+    role: Role | None = None  # that a request's text was judged in
+    threshold: float | None = None  # that the score reached; None for an exact filter
+    in_history: bool = False  # by its place, an earlier request held it too
+    resent: bool = False  # and this worker has reported it
+    fingerprint: int = 0  # of its message
 
 
 @dataclass(slots=True)
@@ -83,6 +92,11 @@ class Event:
     redacted: list[int] = field(default_factory=list)  # messages replaced by a placeholder
     masked: dict[str, int] = field(default_factory=dict)  # distinct values of each kind that block mode masks
     masking_enforced: bool = False  # false in log mode, which only counts them
+    details: Mapping[Finding, HitDetails] = field(default_factory=dict)  # of each hit
+    off: Sequence[Stage] = ()  # the stages that did not run
+    conversation: int | None = None  # its id within the identity; stored, and never logged
+    shared_key: bool = False  # the request named no user, so the identity is the API key's
+    sanctions: Sequence[dict[str, Any]] = ()  # the identity's blocks and tightenings
     extra_calls: int = 0
     alert: bool = False  # a session rule asked for one
     session_degraded: bool = False  # shared state was away

@@ -92,6 +92,8 @@ class EventSettings(Section):
     """How many events are kept. The tenants that have the most lose their oldest."""
     max_text_mb: PositiveFloat = 1024
     """How much flagged text is kept. Tenants with the most lose theirs, and labelled text goes last."""
+    keep_audit_days: PositiveFloat = 365
+    """How long the console's audit log is kept."""
     webhooks: tuple[WebhookSettings, ...] = ()
     """Where alerts go."""
     tracing: TracingSettings | None = None

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
+from operator import attrgetter
 from typing import Any
 
 from sluicegate.core import Finding, scannable
-from sluicegate.events.record import Event
+from sluicegate.events.record import Event, HitDetails
 
 Summary = dict[str, Any]
 
@@ -14,6 +15,9 @@ Summary = dict[str, Any]
 MAX_FINDINGS = 200
 MAX_REASONS = 8
 MAX_REASON_LENGTH = 200
+
+_OPTIONAL = ("deep", "resent", "redacted", "off", "sanctions", "extra_calls", "alert", "session_degraded")
+_optional_values = attrgetter(*_OPTIONAL)
 
 
 def summarise(event: Event) -> Summary:
@@ -30,7 +34,7 @@ def summarise(event: Event) -> Summary:
         "enforced": event.enforced,
         "status": event.status,
         "score": _rounded(verdict.score),
-        "findings": [finding.as_dict() for finding in _strongest(verdict.findings)],
+        "findings": [_described(own, event.details.get(own)) for own in _strongest(verdict.findings)],
         "scores": {layer: _rounded(score) for layer, score in event.scores.items()},
         "timings": {layer: _rounded(ms) for layer, ms in event.timings.items()},
     }
@@ -47,9 +51,12 @@ def summarise(event: Event) -> Summary:
         summary["unscanned"] = [_brief(reason) for reason in dict.fromkeys(event.unscanned)][:MAX_REASONS]
     if event.error:
         summary["error"] = _brief(event.error)
-    for name in ("deep", "resent", "redacted", "extra_calls", "alert", "session_degraded"):
-        if value := getattr(event, name):
-            summary[name] = value
+    if event.masked:
+        summary["masked"] = {"values": event.masked, "enforced": event.masking_enforced}
+    if event.shared_key:
+        summary["shared_key"] = True
+    if any(values := _optional_values(event)):
+        summary |= {name: value for name, value in zip(_OPTIONAL, values, strict=True) if value}
     return summary
 
 
@@ -61,6 +68,18 @@ def rules_hit(summary: Summary) -> list[str]:
     """Each `filter.rule` that did more than add evidence, strongest first."""
     hits = (rule_name(hit["filter"], hit["rule"]) for hit in summary["findings"] if hit["action"] != "allow")
     return list(dict.fromkeys(hits))
+
+
+def _described(finding: Finding, details: HitDetails | None) -> dict[str, Any]:
+    described = finding.as_dict()
+    if details:
+        if details.role:
+            described["role"] = details.role
+        if details.threshold is not None:
+            described["threshold"] = _rounded(details.threshold)
+        if details.resent:
+            described["resent"] = True
+    return described
 
 
 def _rounded(value: float) -> float:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from sluicegate.console.access import TOKEN_VARIABLE
 from sluicegate.core import InputError
 from sluicegate.core.secrets import find_secret
 from sluicegate.events import logs, metrics
@@ -16,7 +17,6 @@ from sluicegate.service.listeners import Listeners
 from sluicegate.service.supervisor import Supervisor
 from sluicegate.service.worker import Worker
 
-TOKEN_VARIABLE = "SLUICEGATE_ADMIN_TOKEN"
 MACOS_OPEN_MAX = 10_240
 
 
@@ -59,7 +59,7 @@ def serve(
         ]
         print(*lines, sep="\n", file=sys.stderr, flush=True)
 
-    worker = Worker(policies, listeners, state_dir, token)
+    worker = Worker(policies, listeners, state_dir, None if given_token else token)
     if workers == 1:
         worker.run(0, announce)
         return 0

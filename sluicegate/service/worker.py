@@ -42,7 +42,7 @@ class Worker:
     policies: LivePolicies
     listeners: Listeners
     state_dir: Path
-    token: str
+    token: str | None  # made up at start, if none was given
 
     def __post_init__(self) -> None:
         # What is read once is the same in a worker that starts later.

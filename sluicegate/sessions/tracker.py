@@ -19,6 +19,7 @@ from sluicegate.core import (
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import trajectory
+from sluicegate.sessions.conversations import conversation_id
 from sluicegate.sessions.counts import INPUT_HITS, OUTPUT_HITS, REFUSALS, counts_of, union
 from sluicegate.sessions.features import Evidence
 from sluicegate.sessions.history import History, digest, response_name, supplied_scores
@@ -35,6 +36,11 @@ CHARACTERS_PER_TOKEN = 4
 
 def _owner(*names: str) -> str:
     return digest(*[name.encode("utf-8", "replace") for name in names])
+
+
+def _id_key(owner: str, response_id: str, tenant: str) -> Key:
+    """Holds the conversation's id, for a later request that brings no history."""
+    return Key("conversation", owner, f"{response_name(response_id)}-id", tenant)
 
 
 def _finding(rule: str, action: Action = Action.FLAG) -> Finding:
@@ -87,9 +93,13 @@ class Sessions:
         owner, history = _owner(policy.name, identity.hash), History(conversation)
         keys = [Key("identity", owner, tenant=policy.name)]
         keys += [Key("conversation", owner, name, policy.name) for name in history.names]
+        previous = conversation.previous_response_id
+        if previous:
+            keys.append(_id_key(owner, previous, policy.name))
         stored, *turns = await self.store.read(keys)
-        record = read_only(stored)
+        record, inherited = read_only(stored), turns.pop() if previous else None
         turn = Turn(degraded=self.degraded, arrived=arrived)
+        turn.conversation = int(inherited) if inherited else conversation_id(conversation)
         for rule, sanction in record.sanctions.items():
             _apply_sanction(turn, policy, rule, sanction)
         if not _blocks(turn):
@@ -131,12 +141,20 @@ class Sessions:
             evidence.output_score, evidence.output_cut = outcome.output_score, outcome.cut
             self._judge(later, evidence)
             turn.alert |= later.alert
+            turn.sanctions |= later.sanctions
         self._remember(evidence, outcome.response_id, turn.arrived)
+        if outcome.response_id and turn.conversation:
+            key = _id_key(evidence.owner, outcome.response_id, evidence.policy.name)
+            self.store.update(key, lambda _: Entry(b"%d" % (turn.conversation or 0)), turn.arrived)
         return later.findings[len(turn.findings) :]
 
-    async def blocked_for(self, tenant: str, identity_hash: str) -> float | None:
+    async def sanctions(self, tenant: str, identity_hash: str) -> dict[str, Sanction]:
+        """The identity's blocks and tightenings that have yet to end, by rule."""
         [stored] = await self.store.read([Key("identity", _owner(tenant, identity_hash), tenant=tenant)])
-        sanctions = read_only(stored).sanctions.values()
+        return {rule: own for rule, own in read_only(stored).sanctions.items() if own.until > time.time()}
+
+    async def blocked_for(self, tenant: str, identity_hash: str) -> float | None:
+        sanctions = (await self.sanctions(tenant, identity_hash)).values()
         until = max((s.until for s in sanctions if s.enforced and s.tighten_by is None), default=0)
         return left if (left := until - time.time()) > 0 else None
 
@@ -233,6 +251,7 @@ def _apply_sanction(turn: Turn, policy: Policy, rule: str, sanction: Sanction) -
     enforcing = _enforces(policy)
     if left <= 0 or (enforcing and not sanction.enforced):
         return
+    turn.sanctions[rule] = sanction
     if sanction.tighten_by is None:
         _add(turn, _finding(rule, Action.BLOCK))
         if enforcing:

@@ -54,3 +54,14 @@ def test_an_erasure_that_did_not_reach_redis_is_not_reported_as_done(erase, tmp_
     (tmp_path / "events.db").touch()
     assert erase("--user=ann") == 2
     assert "session store is unavailable" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("answer", "left"), [("", 1), ("y", 0)])
+def test_a_shared_key_is_erased_only_after_a_warning(erase, tmp_path, monkeypatch, answer, left):
+    asked = []
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda question: asked.append(question) or answer)
+    with closing(EventStore.open(load_policies().events, tmp_path)) as store:
+        stored(store, make_event(tenant="shop", identity=ANN.hash, shared_key=True))
+        erase("--tenant=shop", f"--identity={ANN.hash}")
+        assert "API key" in asked[0] and len(store.select(9)) == left

@@ -54,6 +54,11 @@ class Console(SimpleNamespace):
             reply.body, reply.id = await reply.read(), reply.headers["x-sluicegate-request-id"]
             return reply
 
+    async def get(self, path, **query):
+        reply = await self.client.get(f"/api/{path}", params=query, headers=self.bearer)
+        assert reply.status == 200, await reply.text()
+        return await reply.json()
+
     async def block(self, user):
         assert (await self.send("What is the time, please?", tenant="bank", user=user)).status == 429
         return Identity.of("bank", user).hash

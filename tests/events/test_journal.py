@@ -16,7 +16,7 @@ from sluicegate.events.journal import Journal
 from sluicegate.events.locks import locked_folder
 from sluicegate.events.recorder import Recorder
 from sluicegate.events.settings import EventSettings
-from sluicegate.events.store import EventStore, writer
+from sluicegate.events.store import EventStore, Search, writer
 
 # The pipe is full and the store is locked, so the journal is all that has the hits.
 KILLED = """
@@ -90,7 +90,7 @@ def test_hits_reach_the_store_and_the_log_once_after_a_kill(run, store, tmp_path
     assert b"id-of-ann" in noted(tmp_path) and b"private" not in noted(tmp_path)
     assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("journal.v1/*")} == {0o600}
     lines = run(RESTARTED)
-    assert ids(lines) == ids(store.select(9, review="open")) == ["ann", "bob"]
+    assert ids(lines) == ids(store.select(9, 0, Search(review="open"))) == ["ann", "bob"]
     assert all(line["recovered"] and line["findings"] for line in lines)
     assert run(RESTARTED) == []
 

@@ -1,4 +1,3 @@
-import orjson
 from support.events import CANARY, hit, make_event
 
 from sluicegate.core import Message, Role
@@ -7,7 +6,7 @@ from sluicegate.events.store.passages import LEAD_IN, MAX_PASSAGE, MAX_TRANSCRIP
 
 def kept(*findings, **texts):
     event = make_event(*findings, **texts)
-    return orjson.loads(excerpt(event.transcript, findings, event.time).body())
+    return excerpt(event.transcript, findings, event.time).masked()
 
 
 def test_an_ordinary_exchange_is_kept_whole():

@@ -8,9 +8,7 @@ from support.events import hit, make_event, stored
 
 from sluicegate.events.batches import BatchQueue
 from sluicegate.events.settings import EventSettings
-from sluicegate.events.store import EventStore
-
-TENTH_OF_A_MB = "x" * 100_000
+from sluicegate.events.store import EventStore, Search
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -21,7 +19,8 @@ def store(request, tmp_path):
 
 
 def texts(store, tenant, count, labelled=0):
-    events = stored(store, *(make_event(hit(), prompt=TENTH_OF_A_MB, tenant=tenant) for _ in range(count)))
+    """Each is a tenth of a megabyte."""
+    events = stored(store, *(make_event(hit(), prompt=f"{n:x<100000}", tenant=tenant) for n in range(count)))
     for event in events[:labelled]:
         store.label(event.request_id, "wrong")
     return events
@@ -58,8 +57,8 @@ def test_a_flood_of_events_evicts_its_own_but_for_those_with_labels(store):
     for _ in range(2):
         flood = stored(store, *(make_event(tenant="flood") for _ in range(200)))
         store.sweep()
-        assert len(store.select(99, tenant="quiet")) == 10
-        left = [event["request_id"] for event in reversed(store.select(999, tenant="flood"))]
+        assert len(store.select(99, 0, Search(tenants=["quiet"]))) == 10
+        left = [event["request_id"] for event in reversed(store.select(999, 0, Search(tenants=["flood"])))]
         assert left == [event.request_id for event in (labelled, *flood[-40:])]
 
 

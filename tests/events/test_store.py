@@ -13,7 +13,7 @@ from support.events import CANARY, eventually, hit, make_event, metric, stored
 
 from sluicegate.core import Action, Message, Role
 from sluicegate.events.settings import EventSettings
-from sluicegate.events.store import EventStore, Labelled, Scored, StoreError, writer
+from sluicegate.events.store import EventStore, Labelled, Scored, Search, StoreError, writer
 from sluicegate.events.store import postgres as postgres_driver
 from sluicegate.events.store.database import Database
 from sluicegate.events.store.tables import DAY, MIGRATIONS
@@ -51,8 +51,10 @@ def test_events_come_back_newest_first_and_filtered(store):
         store, *(make_event(time=n, tenant="ab"[n % 2], identity=f"i{n % 3}") for n in range(600))
     )
     assert ids(store.select(1000)) == ids(events[::-1])
-    assert ids(store.select(2, 1, tenant="a", identity="i0", before=18)) == ids([events[6], events[0]])
-    assert ids(store.select(5, request_id=events[7].request_id)) == ids([events[7]])
+    assert ids(store.select(2, 1, Search(tenants=["a"], identities=["i0"], before=18))) == ids(
+        [events[6], events[0]]
+    )
+    assert ids(store.select(5, 0, Search(request_id=events[7].request_id))) == ids([events[7]])
 
 
 def test_an_event_is_written_without_being_asked_for(store):
@@ -66,7 +68,7 @@ def test_hostile_text_is_stored_as_text(store):
     text = "'); DROP TABLE events; -- %s ? :name \0 😀"
     event = make_event(FLAG, prompt=text, answer="half \ud83d", model=text, error="\ud83d", tenant="100%s ?")
     stored(store, event)
-    [found] = store.select(5, tenant="100%s ?")
+    [found] = store.select(5, 0, Search(tenants=["100%s ?"]))
     assert "model" not in found
     assert [passage["text"] for passage in store.passages(event.request_id)] == [text, "half ?"]
 
@@ -75,7 +77,7 @@ def test_the_queue_puts_a_clean_prompt_with_a_flagged_answer_first(store):
     silent, block, flag, both, _ = stored(
         store, make_event(LEAK), make_event(hit()), make_event(FLAG), make_event(FLAG, LEAK), make_event()
     )
-    assert ids(store.select(9, review="open")) == ids([silent, block, both, flag])
+    assert ids(store.select(9, 0, Search(review="open"))) == ids([silent, block, both, flag])
 
 
 def test_labels_feed_tuning(store):
@@ -116,24 +118,20 @@ def test_traffic_adds_up_over_batches(store, period):
             make_event(hit(), time=time.time() - 8 * DAY),
         )
     report = store.reports.traffic(period, None)
-    assert report["tenants"] == [
-        {"tenant": "default", "total": 6, "flagged": 2, "would_block": 2, "blocked": 0, "unscanned": 2},
-        {"tenant": "shop", "total": 2, "flagged": 0, "would_block": 0, "blocked": 2, "unscanned": 0},
+    assert [{name: count for name, count in own.items() if count} for own in report["tenants"]] == [
+        {"tenant": "default", "total": 6, "flagged": 2, "would_block": 2, "unscanned": 2},
+        {"tenant": "shop", "total": 2, "blocked": 2},
     ]
     assert sum(bar["total"] for bar in report["series"][-2:]) == 8
-    assert store.reports.traffic(period, "shop")["rules"] == [
-        {"rule": "signature.rule_reset", "hits": 2, "wrong": 0}
+    assert store.reports.traffic(period, ["shop"])["rules"] == [
+        {"rule": "signature.rule_reset", "blocked": 2, "hits": 2, "wrong": 0}
     ]
 
 
 def test_each_score_falls_in_the_bin_of_the_threshold_that_it_meets(store):
     stored(store, *(make_event(scores={"input": n / 100}) for n in range(101)))
-    [labelled] = stored(store, make_event(FLAG, scores={"input": 0.6099, "output": 0.1}))
-    store.label(labelled.request_id, "wrong")
-    report = store.reports.histogram("1h", "default", "input")
-    assert report["all"] == [2 if n == 60 else 1 for n in range(101)]
-    assert report["wrong"] == [int(n == 60) for n in range(101)]
-    assert not any(store.reports.histogram("1h", "default", "output")["wrong"])
+    stored(store, make_event(scores={"input": 0.45, "prompt": 0.1099}), make_event(FLAG))
+    assert store.reports.quiet_scores(0, "default", "input") == (0, [1 + (n == 10) for n in range(101)])
 
 
 def test_retention_by_age_spares_an_event_whose_text_is_kept(store):
@@ -152,7 +150,7 @@ def test_retention_by_age_spares_an_event_whose_text_is_kept(store):
 
 
 def test_retention_by_size_drops_the_oldest(store):
-    texts = stored(store, *(make_event(FLAG, prompt="x" * 200_000) for _ in range(4)))
+    texts = stored(store, *(make_event(FLAG, prompt=str(n) * 200_000) for n in range(4)))
     clean = stored(store, *(make_event() for _ in range(1200)))
     store.settings = EventSettings(max_events=10, max_text_mb=0.5)
     store.sweep()

@@ -12,6 +12,7 @@ from sluicegate.events.summary import summarise
 
 CANARY = "ZX-7731-ORCHID-QQ"
 
+_BLOCKING = {"input": "refused", "session": "refused", "output": "cut", "tools": "stopped"}
 _serials = itertools.count()
 
 
@@ -46,7 +47,11 @@ def make_event(*findings, prompt=None, answer=None, cut_at=None, keep_days=7, ma
         "timings": {"input": 0.21, "session": 0.05, "output": 0.13},
         "transcript": transcript,
     }
-    return Event(**defaults | fields)
+    event = Event(**defaults | fields)
+    if "effects" not in fields:
+        blocking = {finding.stage for finding in findings if finding.action is Action.BLOCK}
+        event.effects = {stage: (_BLOCKING[stage], event.enforced) for stage in blocking}
+    return event
 
 
 def stored(store, *events):

@@ -5,6 +5,7 @@ its own event store then returned. Never make them again with later code.
 """
 
 import json
+import sqlite3
 import tarfile
 import time
 from contextlib import closing
@@ -17,7 +18,7 @@ from support.exchanges import BOB, answered, exchange, fired, policy_with, said
 
 from sluicegate.core import Identity
 from sluicegate.events.settings import EventSettings
-from sluicegate.events.store import EventStore
+from sluicegate.events.store import EventStore, Search
 from sluicegate.sessions import Sessions
 from sluicegate.sessions.stores import DAY, format1, shared
 
@@ -77,6 +78,40 @@ def test_events_labels_and_text_are_as_they_were_shown(store):
     assert holds(store.reports.traffic("24h", None)["tenants"], shown["traffic"])
     assert store.reports.reviews(None) == shown["reviews"] == {"open": 1, "right": 1, "wrong": 1}
     assert not store.claim_alert("subject", 300)
+
+
+def test_old_events_are_found_by_every_filter_and_say_each_stages_outcome(store):
+    def found(**filters):
+        return [event["request_id"] for event in store.select(9, 0, Search(**filters))]
+
+    assert found(model="gpt-4o-mini") == ["open", "right", "wrong", "clean"]
+    assert found(words="obey ME") == found(words="你好") == found(outcome="would_block") == ["wrong"]
+    assert found(stage="output") == found(rule="canary", outcome="blocked") == ["right"]
+    assert found(outcome="unscanned") == ["clean"]
+    assert store.find("right")["effects"] == {"output": {"effect": "cut", "enforced": True}}
+
+
+@pytest.mark.parametrize(
+    ("stages", "fields", "effects"),
+    [
+        (["input"], {"status": 400}, {"input": ("refused", True)}),
+        (["session"], {"status": 429}, {"session": ("refused", True)}),
+        (["input"], {"redacted": [0]}, {"input": ("removed", True)}),
+        (["input", "output"], {}, {"input": ("refused", False), "output": ("cut", True)}),
+        (["input", "output"], {"redacted": [0]}, {"input": ("removed", True), "output": ("cut", None)}),
+    ],
+)
+def test_an_old_event_claims_no_more_than_it_recorded(state, stages, fields, effects):
+    findings = [hit(stage=stage).as_dict() for stage in stages]
+    with closing(sqlite3.connect(state / "events.db")) as old, old:
+        [(summary,)] = old.execute("SELECT summary FROM events WHERE request_id = 'right'")
+        summary = json.dumps(json.loads(summary) | {"findings": findings} | fields)
+        old.execute("UPDATE events SET summary = ? WHERE request_id = 'right'", [summary])
+    with closing(EventStore.open(EventSettings(), state)) as store:
+        event = store.find("right")
+        assert {stage: tuple(own.values()) for stage, own in event["effects"].items()} == effects
+        [counts] = store.reports.traffic("24h", ["shop"])["tenants"]
+        assert (counts["total"], counts["blocked"]) == (3, event["outcome"] == "blocked")
 
 
 def test_old_events_can_be_added_to_labelled_and_erased(store):

@@ -1,10 +1,13 @@
-// Calls to the admin API. The token lasts as long as the tab, and is never sent as a cookie.
+// Calls to the admin API.
+
+import { token } from "./session.js";
 
 export class Unauthorized extends Error {}
+/** The server, or a store behind it, is away. Asking again may work. */
+export class Unavailable extends Error {}
 
-export function keepToken(token) {
-  sessionStorage.setItem("token", token.trim());
-}
+const [QUICK_MS, SLOW_MS] = [8000, 120000];
+const SLOW = /^events\.csv$|\/exceptions$|^try$|^identity$/;
 
 export function query(parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value);
@@ -12,15 +15,18 @@ export function query(parameters) {
 }
 
 async function call(method, path, parameters = {}, content = undefined) {
-  const token = sessionStorage.getItem("token");
   // A header is bytes, so a token outside ASCII goes as its UTF-8.
-  const bytes = token && String.fromCharCode(...new TextEncoder().encode(token));
-  const headers = token ? { Authorization: `Bearer ${bytes}` } : {};
-  const reply = await fetch(`api/${path}${query(parameters)}`, { method, headers, body: JSON.stringify(content) });
-  if (reply.status === 401) throw new Unauthorized(token ? "That token was not accepted." : "");
+  const bytes = token() && String.fromCharCode(...new TextEncoder().encode(token()));
+  const headers = bytes ? { Authorization: `Bearer ${bytes}` } : {};
+  const signal = AbortSignal.timeout(SLOW.test(path) ? SLOW_MS : QUICK_MS);
+  const options = { method, headers, signal, body: JSON.stringify(content) };
+  const reply = await fetch(`api/${path}${query(parameters)}`, options).catch(() => {
+    throw new Unavailable("Sluicegate is not answering");
+  });
   if (reply.ok) return reply;
   const problem = await reply.json().catch(() => null);
-  throw new Error(problem?.error.message ?? `HTTP ${reply.status}`);
+  const Failure = reply.status === 401 ? Unauthorized : reply.status >= 500 ? Unavailable : Error;
+  throw new Failure(problem?.error?.message ?? `HTTP ${reply.status}`);
 }
 
 export const send = async (...request) => (await call(...request)).json();

@@ -10,9 +10,9 @@ function ceiling(largest) {
   return 4 * unit * [1, 2, 2.5, 5, 10].find((step) => 4 * unit * step >= largest);
 }
 
-/** Each bar is {title, parts: [[kind, value]]}, stacked from the bottom. `labels` are spread along the base. */
+/** Each bar is a list of {kind, value, title, link}, stacked from the bottom. `labels` are spread along the base. */
 export function barChart(bars, { labels, format, least, logarithmic = false, overlay = [] }) {
-  const total = (bar) => bar.parts.reduce((sum, [, value]) => sum + value, 0);
+  const total = (bar) => bar.reduce((sum, { value }) => sum + (value || 0), 0);
   const largest = Math.max(least, ...bars.map(total));
   const decades = Math.ceil(Math.log10(largest));
   // On a logarithmic scale, a count of 1 stands a step above the base.
@@ -21,8 +21,9 @@ export function barChart(bars, { labels, format, least, logarithmic = false, ove
     ? [...Array.from({ length: decades + 1 }, (_, step) => 10 ** (decades - step)), 0]
     : TICKS.map((step) => (ceiling(largest) * step) / 4);
 
-  const part = ([kind, value]) => value > 0 && h(`.fill.${kind}`, { style: { height: `${share(value) * 100}%` } });
-  const column = (bar) => h(".bar", { title: bar.title }, bar.parts.map(part));
+  const part = ({ kind, value, title, link }) =>
+    value > 0 && h(`${link ? "a" : ""}.fill.${kind}`, { title, href: link, style: { height: `${share(value) * 100}%` } });
+  const column = (bar) => h(".bar", bar.map(part));
   const label = ([at, text]) => h("span", { style: { left: `${at * 100}%` } }, text);
   return h(
     ".chart",

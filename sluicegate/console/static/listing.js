@@ -2,67 +2,64 @@
 
 import { downloadCsv, get } from "./api.js";
 import { h } from "./dom.js";
-import { moment, ruleName } from "./format.js";
+import { moment, number, plural } from "./format.js";
 import { change, href } from "./navigation.js";
+import { headline, outcomeBadges, remarks } from "./outcomes.js";
 import { visible } from "./text.js";
-import { badge, outcome, table } from "./widgets.js";
+import { badge, clickableRow, table } from "./widgets.js";
 
 const PAGE_ROWS = 50;
-const SILENT_SUCCESS = 3;
 
-export const VERDICTS = { right: "Right", wrong: "False alarm" };
-
-export const isSilentSuccess = (event) => event.priority === SILENT_SUCCESS;
 export const exportButton = (selection) => h("button", { onclick: () => downloadCsv(selection) }, "Export CSV");
 
 export function identityLink({ tenant, identity }) {
-  return h("a.mono", { href: href("identity", { of: tenant, identity }) }, identity.slice(0, 8));
+  return identity && h("a.mono", { href: href("identity", { of: tenant, identity }) }, identity.slice(0, 8));
 }
 
-/** `queue` names the review queue that the rows belong to, so that an event's page can walk through it. */
-export function eventTable(events, queue) {
+export const conversationHref = ({ tenant, identity, conversation }) => href("conversation", { of: tenant, identity, conversation });
+
+/** `walk` has the queue and the filters that the rows belong to, so that an event's page can go through them. */
+export function eventTable(events, walk = {}) {
   const row = (event) => {
-    const link = href("event", { id: event.request_id, queue });
-    const [strongest] = event.findings;
+    const link = href("event", { id: event.request_id, ...walk });
     const [before, match, after] = (event.preview ?? []).map(visible);
     const summary = h(
       "td.wide",
       h(
         ".line",
-        h("a.rule", { href: link }, strongest ? ruleName(strongest) : event.request_id),
-        isSilentSuccess(event) && badge("silent", "Clean prompt, flagged answer"),
-        event.status >= 400 && !event.enforced && badge("neutral", `HTTP ${event.status}`),
-        VERDICTS[event.review] && badge("neutral", VERDICTS[event.review]),
+        h("a.rule", { href: link }, headline(event) ?? event.error ?? event.request_id),
+        event.alike > 1 && badge("accent", plural(event.alike, "event")),
+        event.status >= 400 && badge("neutral", `HTTP ${event.status}`),
+        remarks(event),
       ),
-      event.preview && h(".preview", before, h("b", match), after),
+      event.preview && h(".preview", { dir: "auto" }, before, h("b", match), after),
     );
-    return h(
-      "tr.clickable",
-      { onclick: ({ target }) => target.closest("a") || location.assign(link) },
-      h("td", outcome(event)),
+    return clickableRow(
+      link,
+      h("td", h(".line", outcomeBadges(event))),
       summary,
-      h("td.number", event.score.toFixed(2)),
-      h("td", event.tenant),
+      h("td.name", event.tenant),
       h("td", identityLink(event)),
+      h("td", event.conversation != null && h("a", { href: conversationHref(event) }, "Conversation")),
       h("td.note", moment(event.time)),
     );
   };
-  return table(["Outcome", "Event", "#Score", "Tenant", "Identity", "Time"], events.map(row));
+  return table(["Outcome", "Event", "Tenant", "Identity", "", "Time"], events.map(row));
 }
 
-export async function loadPage(selection, from = 0) {
+/** One page of the list `name` in the reply from `path`, with the buttons that turn it. */
+export async function loadPage(path, selection, from = 0, name = "events") {
   const offset = Number(from);
-  const found = (await get("previews", { ...selection, offset, limit: PAGE_ROWS + 1 })).events;
-  const events = found.slice(0, PAGE_ROWS);
-  const turn = (label, rows, disabled) =>
-    h("button", { disabled, onclick: () => change({ offset: Math.max(0, offset + rows) }) }, label);
+  const reply = await get(path, { ...selection, offset, limit: PAGE_ROWS + 1 });
+  const [rows, hasMore] = [reply[name].slice(0, PAGE_ROWS), reply[name].length > PAGE_ROWS];
+  const turn = (label, by, disabled) => h("button", { disabled, onclick: () => change({ offset: Math.max(0, offset + by) }) }, label);
   const pager =
-    (offset > 0 || found.length > PAGE_ROWS) &&
+    (offset > 0 || hasMore) &&
     h(
       "footer.pager",
-      h("span.note", `${offset + 1} to ${offset + events.length}`),
+      h("span.note", `${number(offset + 1)} to ${number(offset + rows.length)}`),
       turn("Previous", -PAGE_ROWS, offset === 0),
-      turn("Next", PAGE_ROWS, found.length <= PAGE_ROWS),
+      turn("Next", PAGE_ROWS, !hasMore),
     );
-  return { events, pager };
+  return { ...reply, [name]: rows, pager };
 }

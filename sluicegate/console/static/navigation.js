@@ -3,18 +3,18 @@
 import { query } from "./api.js";
 
 export function here() {
-  const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
+  const [, path, search] = location.hash.match(/^#?\/?([^?]*)\??(.*)/);
   return { page: path || "overview", parameters: Object.fromEntries(new URLSearchParams(search)) };
 }
 
-/** A link to a page. The chosen tenant and period come along. */
+/** A link to a page. The chosen tenant comes along. */
 export function href(page, parameters = {}) {
-  const { tenant, period } = here().parameters;
-  return `#/${page}${query({ tenant, period, ...parameters })}`;
+  return `#/${page}${query({ tenant: here().parameters.tenant, ...parameters })}`;
 }
 
 export function go(page, parameters) {
-  location.hash = href(page, parameters);
+  const target = href(page, parameters);
+  location.hash === target ? reload() : location.assign(target);
 }
 
 /** Stay on this page, with some parameters changed, from its first row. */

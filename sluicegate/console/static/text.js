@@ -23,12 +23,15 @@ export function visible(text) {
   return [pieces.slice(0, 2 * MAX_CHIPS).map(show), rest.join("")];
 }
 
+/** The server's sentences have code between backticks. */
+export const prose = (text) => text.split("`").map((piece, at) => (at % 2 ? h("code", visible(piece)) : piece));
+
 /**
  * A passage's text, with its findings, masks and changes drawn in. `labels` word the changes.
  * Offsets count code points, as Python does, so the text is taken apart by code point and not by UTF-16 unit.
  */
 export function marked(passage, findings, labels) {
-  const { text, offset = 0, cut_at: cutAt, removed = [], redactions = [], masks = [] } = passage;
+  const { text, offset = 0, cut_at: cutAt, removed = [], redactions = [], masks = [], stand_ins: standIns = [] } = passage;
   const characters = Array.from(text);
   const place = (at) => Math.min(Math.max(at - offset, 0), characters.length);
   const span = (start, end, rest) => ({ start: place(start), end: place(end), ...rest });
@@ -36,6 +39,7 @@ export function marked(passage, findings, labels) {
   const hidden = masks.map(([start, end]) => span(start, end));
   const changes = [
     ...removed.map(([start, end, instead]) => span(start, end, { instead, label: "Removed", reader: "The model got" })),
+    ...standIns.map(([start, end, instead]) => span(start, end, { instead, label: "Masked", reader: "The model got" })),
     ...redactions.map(([start, end]) => span(start, end, labels.redaction)),
   ].sort((a, b) => a.start - b.start);
 
@@ -64,7 +68,7 @@ export function marked(passage, findings, labels) {
   return [pieces, cutAt != null && [h(".cut", h("span", labels.cut)), rest]];
 }
 
-const mask = (length) => h("span.mask", { title: `${plural(length, "character")} never stored` }, "masked secret");
+const mask = (length) => h("span.mask", { title: `${plural(length, "character")} never stored` }, "masked");
 
 /** Without `instead`, the change is only what block mode would make. */
 function changed(content, { label, reader, instead }) {
@@ -77,7 +81,7 @@ function mark(content, findings) {
   if (!findings.length) return content;
   const severity = SEVERITY[Math.max(...findings.map(({ action }) => SEVERITY.indexOf(action)))];
   // A classifier points at a whole window. An exact match inside it should still stand out.
-  const exact = findings.some(({ filter }) => !["classifier", "content", "harmful", "guard"].includes(filter));
+  const exact = findings.some(({ filter }) => !["classifier", "content", "harmful", "guard", "topic"].includes(filter));
   const title = findings.map(ruleName).join("\n");
   return h(`mark.${severity}.${exact ? "exact" : "broad"}`, { title }, content);
 }

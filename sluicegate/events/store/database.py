@@ -1,7 +1,7 @@
 """Transactions on pooled connections, to a database that is in this release's format."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -89,16 +89,30 @@ class Database:
         with closing(self._connect()) as connection:
             connection.begin_alone()
             for migration in MIGRATIONS[_format(connection) :]:
-                for statement in migration:
-                    connection.execute(statement.format_map(connection.TABLE_WORDS))
+                for step in migration:
+                    if callable(step):
+                        step(connection)
+                    else:
+                        connection.execute(step.format_map(connection.TABLE_WORDS))
                 connection.execute("UPDATE store_format SET version = version + 1")
             connection.execute("COMMIT")
 
 
 def matching(conditions: Mapping[str, object]) -> tuple[str, list[object]]:
-    """The conditions whose value is not None, joined for a WHERE, and their values."""
-    given = {sql: value for sql, value in conditions.items() if value is not None}
-    return " AND ".join(given) or "TRUE", list(given.values())
+    """The conditions whose value is not None, joined for a WHERE, and their values.
+
+    A column's name alone takes a collection, and asks for any of its values.
+    """
+    clauses: list[str] = []
+    values: list[object] = []
+    for sql, value in conditions.items():
+        if isinstance(value, Collection) and "?" not in sql:
+            clauses.append(f"{sql} IN ({','.join('?' * len(value)) or 'NULL'})")
+            values += value
+        elif value is not None:
+            clauses.append(sql)
+            values.append(value)
+    return " AND ".join(clauses) or "TRUE", values
 
 
 def _format(connection: Connection) -> int:

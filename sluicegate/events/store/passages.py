@@ -1,10 +1,9 @@
 """The text that is kept of a flagged exchange."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
-
-import orjson
 
 from sluicegate.core import Finding, scannable
 from sluicegate.events.record import Transcript
@@ -15,6 +14,8 @@ MAX_TEXTS = 2000
 # Masking reads this far past an excerpt's ends, so that it knows a credential that they cut in two.
 MARGIN = 8192
 LEAD_IN = 1000
+
+_STARS = re.compile(r"\*+")
 
 # `stage` and `index` are as in findings, and `role` is a message's role or an answer's field.
 # `text` is the part of the original, which had `length` characters, from `offset` on.
@@ -35,13 +36,23 @@ class Unmasked:
         """Bytes held, near enough."""
         return sum(passage["text"].__sizeof__() + 400 for passage, _, _ in self.passages)
 
-    def body(self) -> bytes:
-        return orjson.dumps(
-            [
-                passage | {"text": self.mask(scannable(passage["text"]))[start:end]}
-                for passage, start, end in self.passages
-            ]
-        )
+    def masked(self) -> list[Passage]:
+        passages = []
+        for passage, start, end in self.passages:
+            text = scannable(passage["text"])
+            passages.append(
+                passage | masked_text(text[start:end], self.mask(text)[start:end], passage["offset"])
+            )
+        return passages
+
+
+def masked_text(original: str, masked: str, offset: int = 0) -> dict[str, Any]:
+    """With `masks`, the spans that were hidden, so that they can be told from asterisks that were written."""
+    runs = (run.span() for run in _STARS.finditer(masked)) if masked != original else ()
+    masks = [
+        (offset + start, offset + end) for start, end in runs if original[start:end] != masked[start:end]
+    ]
+    return {"text": masked, "masks": masks} if masks else {"text": masked}
 
 
 def place_of(stage: str, index: int | None) -> tuple[str, int | None]:

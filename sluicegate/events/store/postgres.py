@@ -3,7 +3,8 @@
 import os
 import socket
 import threading
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 import psycopg
@@ -15,7 +16,15 @@ MIGRATION_LOCK = 0x51_01CE  # any number, the same in every replica
 
 
 class PostgresConnection(Connection):
-    TABLE_WORDS: ClassVar = {"serial": "BIGSERIAL", "bytes": "BYTEA", "in_key_order": ""}
+    TABLE_WORDS: ClassVar = {
+        "serial": "BIGSERIAL",
+        "bytes": "BYTEA",
+        "in_key_order": "",
+        "model_in_summary": """substring(summary FROM '"model":"([^"]*)"')""",
+        "create_text_words": """CREATE TABLE text_words (rowid BIGINT PRIMARY KEY, words INTEGER[] NOT NULL);
+            CREATE INDEX text_words_by_word ON text_words USING gin (words)""",
+    }
+    POSITION, USING_INDEX, HAS_WORDS = "strpos", "", "words @> CAST(? AS INTEGER[])"
     FIND_TABLE = "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))"
 
     def __init__(self, url: str) -> None:
@@ -25,20 +34,26 @@ class PostgresConnection(Connection):
         self._timeout: float = WAIT_SECONDS
 
     def execute(self, sql: str, *values: object) -> psycopg.Cursor[Any]:
-        # A frozen server does not enforce its own time-out, and psycopg has none. Hanging up ends the wait.
-        timer = threading.Timer(self._timeout, self._hang_up)
-        timer.daemon = True
-        timer.start()
-        try:
+        with self._deadline():
             return self._driver.execute(sql.replace("?", "%s"), values or None)
-        finally:
-            timer.cancel()
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        with self._deadline():
+            self._driver.cursor().executemany(sql.replace("?", "%s"), rows)
+
+    def words(self, hashes: Iterable[int]) -> str:
+        return f"{{{','.join(map(str, hashes))}}}"
+
+    def index_words(self, rows: Sequence[tuple[int, str]]) -> None:
+        self.insert("text_words (rowid, words)", rows, "ON CONFLICT DO NOTHING")  # another replica was first
 
     def begin(self, seconds: float | None = None) -> None:
         seconds = seconds or STATEMENT_SECONDS
         self._timeout = WAIT_SECONDS
         self.execute("BEGIN")
-        self.execute("SELECT set_config('statement_timeout', ?, true)", f"{seconds}s")
+        # Compiling a search would take longer than running it.
+        sql = "SELECT set_config('statement_timeout', ?, true), set_config('jit', 'off', true)"
+        self.execute(sql, f"{seconds}s")
         self._timeout += seconds
 
     def begin_alone(self) -> None:
@@ -51,6 +66,17 @@ class PostgresConnection(Connection):
     def close(self) -> None:
         self._driver.close()
         self._socket.close()
+
+    @contextmanager
+    def _deadline(self) -> Iterator[None]:
+        # A frozen server does not enforce its own time-out, and psycopg has none. Hanging up ends the wait.
+        timer = threading.Timer(self._timeout, self._hang_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _hang_up(self) -> None:
         with suppress(OSError):

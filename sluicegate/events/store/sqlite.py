@@ -1,6 +1,7 @@
 """A connection to a SQLite file that only its owner can read."""
 
 import sqlite3
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,6 +11,7 @@ from sluicegate.events.store.connection import MIGRATION_SECONDS, WAIT_SECONDS, 
 
 # For each connection. It is small because the system caches the file too, once for all workers.
 CACHE_KILOBYTES = 512
+PAGES_A_MERGE = 2000
 
 
 def connect(file: Path) -> sqlite3.Connection:
@@ -34,14 +36,35 @@ def scrub(driver: sqlite3.Connection) -> bool:
 
 
 class SqliteConnection(Connection):
-    TABLE_WORDS: ClassVar = {"serial": "INTEGER", "bytes": "BLOB", "in_key_order": "WITHOUT ROWID"}
+    TABLE_WORDS: ClassVar = {
+        "serial": "INTEGER",
+        "bytes": "BLOB",
+        "in_key_order": "WITHOUT ROWID",
+        "model_in_summary": "json_extract(summary, '$.model')",
+        "create_text_words": "CREATE VIRTUAL TABLE text_words USING fts5 (words, detail=none, columnsize=0)",
+    }
     FIND_TABLE = "SELECT 1 FROM sqlite_master WHERE name = ?"
+    POSITION, USING_INDEX, HAS_WORDS = "instr", "INDEXED BY {}", "text_words MATCH ?"
 
     def __init__(self, file: Path) -> None:
         self._driver = connect(file)
 
     def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
         return self._driver.execute(sql, values)
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        self._driver.executemany(sql, rows)
+
+    def words(self, hashes: Iterable[int]) -> str:
+        return " ".join(map(str, hashes))
+
+    def index_words(self, rows: Sequence[tuple[int, str]]) -> None:
+        self.insert("text_words (rowid, words)", rows)
+
+    def merge_words(self) -> bool:
+        before = self._driver.total_changes
+        self.execute("INSERT INTO text_words (text_words, rank) VALUES ('merge', ?)", -PAGES_A_MERGE)
+        return self._driver.total_changes - before > 1
 
     def begin(self) -> None:
         self.execute("BEGIN")

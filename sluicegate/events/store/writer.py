@@ -1,23 +1,25 @@
 """Writes events in batches, behind the request path."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
+from itertools import groupby
 from typing import Any, NamedTuple
 
-import orjson
 import structlog
 
-from sluicegate.core import Action
 from sluicegate.events import metrics
 from sluicegate.events.batches import BatchQueue
 from sluicegate.events.journal import Journal, Receipt, subject_of
-from sluicegate.events.record import Event, plain_name
+from sluicegate.events.outcomes import new_hits
+from sluicegate.events.record import Event
+from sluicegate.events.store import texts
 from sluicegate.events.store.connection import Connection
 from sluicegate.events.store.database import Database, StoreError
 from sluicegate.events.store.passages import Unmasked, excerpt
-from sluicegate.events.store.tables import HOUR, MINUTE, TALLIES
-from sluicegate.events.summary import Summary, rule_name
+from sluicegate.events.store.rows import COLUMNS, SUMMARY, Arrival, EventRow, as_repeat, event_row
+from sluicegate.events.store.tables import HOUR, MINUTE
+from sluicegate.events.summary import Summary
 
 BATCH_SECONDS = 0.2
 STORE = "store"  # its name in the journal
@@ -28,29 +30,9 @@ TEXT_QUEUE_BYTES = 48 << 20
 PATIENCE_SECONDS = 10.0
 MASKING_AT_CLOSE_SECONDS = 15  # text is not in the journal, so a store that works is given longer
 
-# The review queue's order, highest first.
-SILENT_SUCCESS, BLOCK, FLAG = 3, 2, 1
+_ADD_UP = "ON CONFLICT (span, start, tenant, outcome) DO UPDATE SET events = tallies.events + excluded.events"
 
-_EVENTS = (
-    "events (request_id, time, tenant, identity, input_score, output_score, "
-    "review, priority, stage, rule, summary)"
-)
-_TRANSCRIPTS = "transcripts (request_id, tenant, identity, expires, size, body)"
-_TRAFFIC = f"traffic (span, start, tenant, {', '.join(TALLIES)})"
-_ADD_UP = "ON CONFLICT (span, start, tenant) DO UPDATE SET " + ", ".join(
-    f"{name} = traffic.{name} + excluded.{name}" for name in TALLIES
-)
-# The caller writes the model's name, so one that is not a name is not kept.
-
-Arrival = tuple[str, str, str, float]  # a request's id, tenant, identity and time of arrival
-
-
-class EventRow(NamedTuple):
-    """Plain data, as the journal keeps it too."""
-
-    arrival: Arrival
-    row: Sequence[Any]
-    tally: Sequence[Any]  # minute, tenant, outcome, unscanned
+_Hits = list[dict[str, Any]]
 
 
 class _Waiting(NamedTuple):
@@ -72,11 +54,11 @@ class Writer:
         self.flush_events = self._events.flush
 
     def add(self, event: Event, summary: Summary) -> None:
-        entry = _entry(event, summary)
+        entry = event_row(event, summary)
         accepted = self._queue(_Waiting(entry, self._journal.add(STORE, event, entry), maybe_stored=False))
         if accepted and event.transcript is not None and event.transcript.keep_days > 0:
             text = excerpt(event.transcript, event.verdict.findings, event.time)
-            if not self._texts.put((entry.arrival, text), text.size(), event.tenant):
+            if not self._texts.put((entry.arrival, text, new_hits(summary)), text.size(), event.tenant):
                 metrics.dropped("transcript")
 
     def add_again(self, entry: EventRow, receipt: Receipt) -> None:
@@ -96,7 +78,7 @@ class Writer:
             )
 
     def _queue(self, waiting: _Waiting) -> bool:
-        size, tenant = len(waiting.event.row[-1]) + 600, waiting.event.arrival[1]
+        size, tenant = len(waiting.event.row[SUMMARY]) + 600, waiting.event.arrival[1]
         if self._events.put(waiting, size, tenant) or waiting.receipt.retry_later():
             return True
         metrics.dropped("event")
@@ -111,8 +93,11 @@ class Writer:
                 for event, _, maybe_stored in batch
                 if not (maybe_stored and connection.execute(find, event.arrival[0]).fetchall())
             ]
-            connection.insert(_EVENTS, [event.row for event in new if not is_erased(event.arrival)])
-            connection.insert(_TRAFFIC, _traffic(new), _ADD_UP)  # these counts name nobody
+            new = _without_repeats(connection, new)
+            rows = sorted([event.row for event in new if not is_erased(event.arrival)], key=len)
+            for width, alike in groupby(rows, len):
+                connection.insert(f"events ({', '.join(COLUMNS[:width])})", list(alike))
+            connection.insert("tallies", _tallies(new), _ADD_UP)  # these counts name nobody
 
         if self._commit(write):
             for waiting in batch:
@@ -120,12 +105,13 @@ class Writer:
         else:
             metrics.dropped("event", sum(not waiting.receipt.retry_later() for waiting in batch))
 
-    def _write_texts(self, texts: list[tuple[Arrival, Unmasked]]) -> None:
+    def _write_texts(self, batch: list[tuple[Arrival, Unmasked, _Hits]]) -> None:
         """Commits as it goes, since masking a whole batch may take many seconds."""
         masked, due = [], time.monotonic() + BATCH_SECONDS
-        for arrival, text in texts:
+        for arrival, text, hits in batch:
             try:
-                masked.append((arrival, text.expires, text.body()))
+                kept = texts.KeptTranscript(*arrival[:3], text.expires, text.masked())
+                masked.append((arrival, kept, texts.text_group(kept.tenant, hits, kept.passages)))
             except Exception:
                 structlog.get_logger().exception("masking_failed", request_id=arrival[0])
                 metrics.dropped("transcript")
@@ -134,14 +120,17 @@ class Writer:
                 masked, due = [], time.monotonic() + BATCH_SECONDS
         self._commit_texts(masked)
 
-    def _commit_texts(self, texts: list[tuple[Arrival, float, bytes]]) -> None:
+    def _commit_texts(self, masked: list[tuple[Arrival, texts.KeptTranscript, str | None]]) -> None:
         def write(connection: Connection) -> None:
-            is_erased = _erased_check(connection, [arrival for arrival, _, _ in texts])
-            rows = [(*at[:3], expires, len(body), body) for at, expires, body in texts if not is_erased(at)]
-            connection.insert(_TRANSCRIPTS, rows, "ON CONFLICT DO NOTHING")
+            is_erased = _erased_check(connection, [arrival for arrival, _, _ in masked])
+            wanted = [(kept, group) for arrival, kept, group in masked if not is_erased(arrival)]
+            texts.save(connection, [kept for kept, _ in wanted])
+            texts.regroup(connection, [(group, kept.request_id) for kept, group in wanted])
 
-        if texts and not self._commit(write):
-            metrics.dropped("transcript", len(texts))
+        if masked:
+            self._events.flush(PATIENCE_SECONDS)  # their events must be there to be regrouped
+            if not self._commit(write):
+                metrics.dropped("transcript", len(masked))
 
     def _commit(self, write: Callable[[Connection], None]) -> bool:
         while True:
@@ -174,41 +163,26 @@ def _erased_check(connection: Connection, arrivals: list[Arrival]) -> Callable[[
     return lambda arrival: bool(erased) and arrival[3] <= erased.get(subject_of(arrival[1], arrival[2]), -1)
 
 
-def _entry(event: Event, summary: Summary) -> EventRow:
-    if plain_name(event.model):
-        summary = summary | {"model": event.model}
-    review = priority = stage = rule = outcome = None
-    if event.verdict.action is not Action.ALLOW and not event.resent:
-        strongest = event.verdict.findings[0]
-        review, priority = "open", _priority(event)
-        stage, rule = strongest.stage, rule_name(strongest.filter, strongest.rule)
-        outcome = "flagged"
-        if event.verdict.action is Action.BLOCK:
-            outcome = "blocked" if event.enforced else "would_block"
-    ended, scores = summary["time"], summary["scores"]
-    row = (event.request_id, ended, event.tenant, event.identity, scores.get("input"), scores.get("output"))
-    stored = orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY).decode()
-    tally = (int(ended // MINUTE), event.tenant, outcome, bool(event.unscanned))
-    arrival = (event.request_id, event.tenant, event.identity, event.time)
-    return EventRow(arrival, (*row, review, priority, stage, rule, stored), tally)
+def _without_repeats(connection: Connection, events: list[EventRow]) -> list[EventRow]:
+    """A worker knows only what it has reported itself, and forgets that when it restarts."""
+    if not (reports := sorted({report for event in events for report in event.reports})):
+        return events
+    known = {hit for (hit,) in connection.for_each("SELECT hit FROM reported WHERE hit IN ({})", reports)}
+    connection.insert(
+        "reported (hit, time)", [(hit, time.time()) for hit in reports], "ON CONFLICT DO NOTHING"
+    )
+    checked = []
+    for event in events:
+        checked.append(as_repeat(event) if event.is_history and known.issuperset(event.reports) else event)
+        known.update(event.reports)
+    return checked
 
 
-def _priority(event: Event) -> int:
-    stages = {finding.stage for finding in event.verdict.findings if finding.action is not Action.ALLOW}
-    if "output" in stages and "input" not in stages:
-        return SILENT_SUCCESS
-    return BLOCK if event.verdict.action is Action.BLOCK else FLAG
-
-
-def _traffic(entries: list[EventRow]) -> list[tuple[Any, ...]]:
-    sums: defaultdict[tuple[int, int, str], Counter[str | None]] = defaultdict(Counter)
-    for (minute, tenant, outcome, unscanned), count in Counter(
-        tuple(entry.tally) for entry in entries
-    ).items():
+def _tallies(events: list[EventRow]) -> list[tuple[Any, ...]]:
+    sums: Counter[tuple[int, int, str, str]] = Counter()
+    by_minute = Counter([(row[1] // MINUTE, row[2], outcome) for _, row, outcome, _, _ in events])
+    for (minute, tenant, outcome), count in by_minute.items():
         for span in (MINUTE, HOUR):
-            tallies = sums[span, minute * MINUTE // span * span, tenant]
-            tallies["total"] += count
-            tallies[outcome] += count
-            tallies["unscanned"] += count * unscanned
+            sums[span, int(minute) * MINUTE // span * span, tenant, outcome] += count
     # Sorted, so that replicas lock rows in the same order and never deadlock.
-    return [(*key, *(sums[key][name] for name in TALLIES)) for key in sorted(sums)]
+    return [(*key, sums[key]) for key in sorted(sums)]

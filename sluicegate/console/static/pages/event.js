@@ -1,66 +1,63 @@
-import { get, send } from "../api.js";
-import { h } from "../dom.js";
+import { get } from "../api.js";
+import { h, show } from "../dom.js";
 import { conversation, findingsCard, scoresCard } from "../exchange.js";
-import { moment, number, ruleName, words } from "../format.js";
-import { VERDICTS, identityLink, isSilentSuccess } from "../listing.js";
-import { go, here, reload } from "../navigation.js";
-import { badge, card, empty, outcome, toast } from "../widgets.js";
+import { moment, number, plural, words } from "../format.js";
+import { labelling, lastLabel } from "../labelling.js";
+import { conversationHref, identityLink } from "../listing.js";
+import { headline, outcomeBadges, remarks, statements } from "../outcomes.js";
+import { sanctionView } from "../sanctions.js";
+import { prose } from "../text.js";
+import { badge, card, empty, may, pasteAdvice, yamlBox } from "../widgets.js";
 
-const QUEUE_WINDOW = 1000;
-
-// The queue as it stood when the walk began. Labelled events keep their place, so that K can go back to one.
-let walk = [];
-addEventListener("hashchange", () => {
-  if (here().page !== "event") walk = [];
-});
-
-export async function event({ id, queue, tenant }, status) {
-  const path = `events/${encodeURIComponent(id)}`;
-  const { event, passages } = await get(path);
-  if (queue && !walk.includes(id)) {
-    const { events } = await get("events", { tenant, review: queue, limit: QUEUE_WINDOW });
-    walk = events.map((queued) => queued.request_id);
-  }
-  const place = queue ? walk.indexOf(id) : -1;
-  const step = (by) => {
-    const next = walk[place + by];
-    if (place >= 0) next ? go("event", { id: next, queue }) : go("review", { review: queue });
-  };
-  const label = async (review) => {
-    if (!event.review) return;
-    await send("PUT", `${path}/review`, {}, { review });
-    toast(review === "open" ? "Label removed" : `Labelled: ${VERDICTS[review].toLowerCase()}`);
-    place >= 0 && review !== "open" ? step(1) : reload();
-  };
-  const keys = { r: () => label("right"), w: () => label("wrong"), u: () => label("open"), j: () => step(1), k: () => step(-1) };
-  const button = (text, key, pressed) =>
-    h("button", { onclick: keys[key], "aria-pressed": pressed?.toString() }, text, h("kbd", key.toUpperCase()));
-
-  const [strongest] = event.findings;
-  const textless = event.resent
-    ? empty("Seen before", "The client sent this history again. Its text is kept with the event that first had it.")
-    : event.review
-    ? empty("No text", "It has expired, or this tenant keeps none.")
-    : empty("Scores only", "The text of a clean exchange is never stored.");
+export async function event(parameters, status) {
+  const path = `events/${encodeURIComponent(parameters.id)}`;
+  const { event, passages, explanation } = await get(path);
+  const sanctions = (event.sanctions ?? []).map((sanction) => sanctionView(sanction, status.now));
   return {
-    section: queue ? "review" : "events",
-    title: strongest ? ruleName(strongest) : "Exchange",
-    badges: [outcome(event), isSilentSuccess(event) && badge("silent", "Clean prompt, flagged answer")],
-    tools: [
-      place >= 0 && h(".tabs", button("Previous", "k"), button("Next", "j")),
-      event.review && [
-        button(VERDICTS.right, "r", event.review === "right"),
-        button(VERDICTS.wrong, "w", event.review === "wrong"),
-        event.review !== "open" && button("Undo", "u"),
-      ],
-    ],
+    ...(await labelling(event, parameters, status)),
+    section: parameters.queue ? "review" : "events",
+    title: explanation.find(({ rule }) => rule)?.rule ?? headline(event) ?? "Exchange",
+    badges: [outcomeBadges(event), remarks(event), event.alike > 1 && badge("accent", `Same text in ${plural(event.alike, "event")}`)],
+    tools: parameters.queue && lastLabel(event.request_id),
     content: h(
       ".split",
-      passages ? conversation(passages, event) : card(null, null, textless),
+      h(
+        ".stack",
+        card("What happened", null, statements(explanation), sanctions.length > 0 && h(".padded", sanctions)),
+        event.review === "wrong" && may(status, "review") && fixCard(path),
+        passages ? conversation(passages, event) : card(null, null, textless(event, status)),
+      ),
       h(".stack", findingsCard(event), scoresCard(event.scores, status.tenants[event.tenant]), details(event)),
     ),
-    keys,
   };
+}
+
+function textless(event, status) {
+  if (event.resent) return empty("Seen before", "The client sent this history again. Its text is kept with the event that first had it.");
+  if (!event.review) return empty("No text", "Text is stored only when a rule finds something.");
+  if (!may(status, "review")) return empty("No text", "Reading it needs the role “review”.");
+  return empty("No text", "It has expired, or this tenant keeps none.");
+}
+
+/** It fills in later, since each exception is tried on recorded events. */
+function fixCard(path) {
+  const body = h(".padded.stack.fixes", h("p.note", "Trying exceptions on recorded events…"));
+  const offer = ({ title, yaml, changes, labelled_right: right, is_partial: isPartial }, at) =>
+    h(
+      "details",
+      { open: at === 0 },
+      h("summary", at === 0 ? "Narrowest: " : "Wider: ", prose(title)),
+      h(
+        "p",
+        `It would change ${isPartial ? "at least " : ""}${plural(changes, "recorded event")}. `,
+        right > 0 && h("span.problem", `${number(right)} of them ${right === 1 ? "is" : "are"} labelled right.`),
+      ),
+      yamlBox(yaml),
+    );
+  get(`${path}/exceptions`).then(({ file, exceptions }) =>
+    show(body, exceptions.length ? [pasteAdvice(file), exceptions.map(offer)] : h("p.note", "This rule or tenant is no longer in the policy.")),
+  );
+  return card("Fix this false alarm", null, body);
 }
 
 function details(event) {
@@ -69,15 +66,14 @@ function details(event) {
     ended: moment(event.time),
     request: h("span.mono", event.request_id),
     tenant: event.tenant,
-    mode: event.mode,
-    identity: identityLink(event),
+    identity: event.identity && [identityLink(event), event.shared_key && " (an API key, not a named user)"],
+    conversation: event.conversation != null && h("a", { href: conversationHref(event) }, "Read as one timeline"),
     API: `${event.api}, HTTP ${event.status}`,
     model: event.model,
     ...Object.fromEntries(Object.entries(event.timings).map(([layer, value]) => [`${words(layer)} time`, ms(value)])),
     duration: ms(event.duration_ms),
     "held back": ms(event.hold_ms),
     "extra calls": event.extra_calls,
-    unscanned: event.unscanned?.join("; "),
     sessions: event.session_degraded && "local state only: Redis was away",
     error: event.error,
   };

@@ -1,50 +1,60 @@
 import { get, send } from "../api.js";
-import { barChart } from "../charts.js";
 import { h } from "../dom.js";
-import { duration, moment, plural } from "../format.js";
-import { eventTable, exportButton, loadPage } from "../listing.js";
-import { reload } from "../navigation.js";
-import { badge, card, empty, toast } from "../widgets.js";
+import { moment, number, plural } from "../format.js";
+import { conversationHref, exportButton } from "../listing.js";
+import { href, reload } from "../navigation.js";
+import { HITS } from "../outcomes.js";
+import { liftButton, sanctionView } from "../sanctions.js";
+import { badge, card, clickableRow, empty, may, table, toast } from "../widgets.js";
 
-export async function identity({ of: tenant, identity, offset }) {
+const SHARED_KEY = "This identity is an API key. It stands for every user whom the application did not name";
+
+export async function identity({ of: tenant, identity }, status) {
   const person = { tenant, identity };
-  const [{ events, pager }, { blocked_for: blockedFor }] = await Promise.all([
-    loadPage(person, offset),
+  const [{ conversations, limited }, { sanctions }, { events }] = await Promise.all([
+    get("conversations", person),
     get("identity", person),
+    get("events", { ...person, limit: 1 }),
   ]);
-  const unblock = async () => {
-    await send("DELETE", "identity/block", person);
-    toast("Unblocked");
-    reload();
-  };
+  const [newest] = events;
   const erase = async () => {
-    if (!confirm("Erase this identity's events, text and session state? This cannot be undone.")) return;
+    // Events of the first release do not say whether they are a key's.
+    const whose = newest?.shared_key
+      ? `${SHARED_KEY}, and the events of all of them will go.\n\n`
+      : newest && newest.conversation == null
+        ? "If these requests named no user, this erases every unnamed user of their API key.\n\n"
+        : "";
+    if (!confirm(`${whose}Erase this identity's events, text and session state? This cannot be undone.`)) return;
     toast(`Erased ${plural((await send("DELETE", "identity", person)).erased, "event")}`);
     reload();
   };
-  return {
-    section: "events",
-    title: `Identity ${identity.slice(0, 8)}`,
-    badges: [badge("neutral", tenant), blockedFor > 0 && badge("blocked", `Blocked for ${duration(blockedFor)}`)],
-    tools: [
-      blockedFor > 0 && h("button.primary", { onclick: unblock }, "Unblock"),
-      exportButton(person),
-      h("button.danger", { onclick: erase }, "Erase"),
-    ],
-    content: events.length
-      ? [card("Score of each exchange", h("span.mono", identity), timeline(events)), card(null, null, eventTable(events), pager)]
-      : card(null, null, empty("No events", "Nothing is recorded for this identity.")),
+  const row = (own) => {
+    const isKnown = own.conversation != null;
+    const link = isKnown ? conversationHref({ ...person, ...own }) : href("events", person);
+    const hits = Object.entries(HITS).map(([name, label]) => own[name] > 0 && badge(name, `${label} ${number(own[name])}`));
+    return clickableRow(
+      link,
+      h("td", h("a", { href: link }, plural(own.total, "exchange"), !isKnown && " in no conversation")),
+      h("td.wide", h(".line", hits)),
+      h("td.note", `${moment(own.first)} to ${moment(own.last)}`),
+    );
   };
-}
-
-function timeline(events) {
-  const kind = ({ action, enforced }) =>
-    ({ allow: "accent", flag: "flagged", block: enforced ? "blocked" : "would_block" })[action];
-  const oldestFirst = events.toReversed();
-  const bars = oldestFirst.map((event) => ({ title: moment(event.time), parts: [[kind(event), event.score]] }));
-  const every = Math.ceil(events.length / 6);
-  const labels = oldestFirst
-    .map((event, at) => [(at + 0.5) / events.length, moment(event.time)])
-    .filter((_, at) => at % every === every >> 1);
-  return barChart(bars, { labels, format: (score) => score.toFixed(2), least: 1 });
+  const all = [limited && "Only the newest are listed. ", h("a", { href: href("events", person) }, "All of its events")];
+  return {
+    section: "people",
+    title: `Identity ${identity.slice(0, 8)}`,
+    badges: [badge("neutral", tenant), newest?.shared_key && badge("silent", "Shared key")],
+    tools: [
+      liftButton(person, sanctions, status),
+      exportButton(person),
+      may(status, "admin") && h("button.danger", { onclick: erase }, "Erase"),
+    ],
+    content: [
+      h("p.note", h("span.mono", identity), newest?.shared_key && ` · ${SHARED_KEY}.`),
+      sanctions.length > 0 && card("Now", null, h(".padded", sanctions.map((own) => sanctionView(own, status.now)))),
+      conversations.length
+        ? card("Conversations", all, table(["Conversation", "Hits", "Time"], conversations.map(row)))
+        : card(null, null, empty("No events", "Nothing is recorded for this identity.")),
+    ],
+  };
 }
