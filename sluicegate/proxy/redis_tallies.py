@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from contextlib import suppress
+from itertools import islice
 
 import structlog
 from redis.exceptions import RedisClusterException, RedisError
@@ -15,13 +16,16 @@ TIMEOUT = 0.25
 UPKEEP_TIMEOUT = 2.0
 RETRY_SECONDS = 1.0
 LEASE_SECONDS = 15.0  # a killed worker's requests count for this long
+MOST_RETURNED = 10_000
 
+_RETURNED_WITH_A_TAKE = 256
 _AWAY = (RedisError, RedisClusterException, OSError)
 _NOW = "local clock = redis.call('TIME') local now = clock[1] * 1000 + clock[2] / 1000"
 # Returns 0 for a request that is taken, -1 if too many are open, or else the milliseconds to wait.
 _TAKE = f"""{_NOW}
 local ticket, lease, most, cost = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 if most > 0 then
+  for at = 5, #ARGV do redis.call('ZREM', KEYS[1], ARGV[at]) end
   redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now)
   if redis.call('ZCARD', KEYS[1]) >= most then return -1 end
 end
@@ -52,7 +56,7 @@ class RedisTallies:
     def __init__(self, url: RedisUrl) -> None:
         self._client = RotatingRedisClient(url)
         self._held: set[Ticket] = set()
-        self._returned: list[Ticket] = []
+        self._returned: set[Ticket] = set()  # until Redis is known to have dropped them
         self._is_away = self._is_closing = False
         self._wake = asyncio.Event()
         self._upkeep: asyncio.Task[None] | None = None
@@ -68,9 +72,11 @@ class RedisTallies:
         if not self._is_away:
             keys = ticket[0], f"sluicegate:v1:{{{tenant:x}}}:rate"
             values = ticket[1], _lease_ms(), most_open or 0, 60_000 / per_minute if per_minute else 0
+            # This caller's last request may be among those that have yet to be written.
+            ended = [own for key, own in islice(self._returned, _RETURNED_WITH_A_TAKE) if key == ticket[0]]
             try:
                 async with asyncio.timeout(TIMEOUT):
-                    wait = await (await self._client.connected()).eval(_TAKE, 2, *keys, *values)
+                    wait = await (await self._client.connected()).eval(_TAKE, 2, *keys, *values, *ended)
             except _AWAY as error:
                 self._note_away(error)
         if most_open and not wait:
@@ -79,9 +85,9 @@ class RedisTallies:
 
     def give_back(self, ticket: Ticket) -> None:
         self._held.discard(ticket)
-        if not self._is_away:
-            self._returned.append(ticket)
-            self._wake.set()
+        if len(self._returned) < MOST_RETURNED:  # the others' leases will run out
+            self._returned.add(ticket)
+        self._wake.set()
 
     async def close(self) -> None:
         self._is_closing = True
@@ -95,13 +101,15 @@ class RedisTallies:
         if not self._is_away:
             log.warning("limits_not_shared", error=type(error).__name__)
         self._is_away = True
+        self._wake.set()
 
     async def _keep_up(self) -> None:
-        renewed = time.monotonic()
-        while self._returned or not self._is_closing:
+        renewed, is_last = time.monotonic(), False
+        while not is_last:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), RETRY_SECONDS)
             self._wake.clear()
+            is_last = self._is_closing
             if renews := self._is_away or time.monotonic() > renewed + LEASE_SECONDS / 3:
                 renewed = time.monotonic()
             try:
@@ -109,23 +117,22 @@ class RedisTallies:
                     await self._write(renews)
             except _AWAY as error:
                 self._note_away(error)
-                self._returned.clear()  # their leases will run out
+                await asyncio.sleep(0 if self._is_closing else RETRY_SECONDS)
 
     async def _write(self, renews: bool) -> None:
-        redis = await self._client.connected()
-        if self._is_away:
-            await redis.delete(
-                "sluicegate:v1:probe"
-            )  # a write, since a replica that is read-only answers PING
-            self._is_away = False
-            log.info("limits_shared")
-        pipeline = redis.pipeline(transaction=False)
-        returned, self._returned = self._returned, []
+        pipeline = (await self._client.connected()).pipeline(transaction=False)
+        if was_away := self._is_away:
+            pipeline.delete("sluicegate:v1:probe")  # a write, since a replica that is read-only answers PING
+        returned = list(self._returned)
         for key, members in _by_key(returned).items():
             pipeline.zrem(key, *members)
         for key, members in _by_key(list(self._held) if renews else []).items():
             pipeline.execute_command("EVAL", _RENEW, 1, key, _lease_ms(), *members)
         await pipeline.execute()
+        self._returned.difference_update(returned)
+        if was_away:
+            self._is_away = False
+            log.info("limits_shared")
 
 
 def _lease_ms() -> int:

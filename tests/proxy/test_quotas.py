@@ -82,6 +82,18 @@ async def test_without_redis_each_machine_keeps_the_limit_and_then_shares_again(
                 await asyncio.sleep(0.1)
 
 
+async def test_a_place_is_given_back_after_redis_was_slow(replicas, upstream, redis_server, monkeypatch):
+    monkeypatch.setattr(redis_tallies, "LEASE_SECONDS", 600)
+    first, second = await replicas(open_requests=1)
+    hold_streams(upstream)
+    async with await open_stream(first):
+        monkeypatch.setattr(redis_tallies, "TIMEOUT", 0)
+        assert (await post(first, headers={"api-key": "another caller"})).status == 200
+        monkeypatch.setattr(redis_tallies, "TIMEOUT", 30)
+    await until(lambda: not redis_server.client.keys("*:open:*"), 20)
+    assert (await post(second)).status == 200
+
+
 async def test_a_tenant_with_no_limits_never_asks_redis(replicas, redis_server):
     await post((await replicas())[0])
     assert "cmdstat_eval" not in redis_server.client.info("commandstats")
