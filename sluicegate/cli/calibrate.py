@@ -19,17 +19,20 @@ from sluicegate.tuning.rates import percent
 from sluicegate.tuning.recorded import open_store, tenant_policy
 from sluicegate.tuning.thresholds import LOWEST_THRESHOLD, ScoreSample, rows_needed
 
+_TOPIC_EVENTS = 200_000  # the newest; each one's summary is read whole
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="examples (default: the recorded traffic)")
     parser.add_argument(
         "--fpr",
         type=_rate,
-        default=0.001,
         metavar="RATE",
-        help="the share of benign traffic that may be blocked, such as 0.001 (the default) or 0.1%%",
+        help="the share of benign traffic that may be blocked (default: 0.001, or 0.1%%; for topics, 2%%)",
     )
-    parser.add_argument("--stage", choices=("input", "output"), default="input", help="(default: input)")
+    parser.add_argument(
+        "--stage", choices=("input", "output", "topics"), default="input", help="(default: input)"
+    )
     parser.add_argument(
         "--since",
         type=_moment,
@@ -46,7 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     policies, tenant, policy = tenant_policy(args.policy, args.tenant)
-    now = Decider(policy, args.stage).levels
+    if args.stage != "topics":
+        now, nouns = Decider(policy, args.stage).levels, ("benign", "attacks")
+    elif topics := policy.input.topics:
+        now, nouns = Levels(topics.threshold, topics.threshold), ("on-topic", "off-topic")
+    else:
+        raise InputError(f"tenant {tenant!r} has no `input.topics`; name its --policy and --tenant")
+    args.fpr = args.fpr or (0.02 if args.stage == "topics" else 0.001)
     if args.files:
         sample, source = asyncio.run(_from_files(args, policies, policy))
     else:
@@ -56,17 +65,22 @@ def run(args: argparse.Namespace) -> int:
         return 1
 
     chosen = sample.threshold(args.fpr)
-    title = f"Tenant {tenant!r}, {args.stage} stage: at most {percent(args.fpr)} of benign traffic blocked"
+    title = (
+        f"Tenant {tenant!r}, {args.stage} stage: at most {percent(args.fpr)} of {nouns[0]} traffic blocked"
+    )
     with replacing(args.plot) as draft:
-        draft.write_text(plot.draw(sample, args.fpr, now.block, chosen, title), "utf-8")
+        draft.write_text(plot.draw(sample, args.fpr, now.block, chosen, title, nouns), "utf-8")
     report = [
         title,
         f"From {source}. Plot: {printable(str(args.plot))}",
         "",
-        _table(sample, now.block, chosen),
+        _table(sample, now.block, chosen, nouns),
     ]
     for line in "\n".join([*report, *_cautions(sample, chosen, now)]).split("\n"):
         print(f"# {line}".rstrip())
+    if args.stage == "topics":
+        print(policy_snippet(tenant, {"input": {"topics": {"threshold": chosen}}}))
+        return 0
     # One score stands for a whole request, so the rate holds only if tool results get the same threshold.
     keys = ("thresholds", "tool_thresholds") if args.stage == "input" else ("thresholds",)
     flags = now.flag, Decider(policy, args.stage).tool_levels.flag
@@ -85,8 +99,10 @@ async def _from_files(
     examples = read_examples(args.files)
     answers = args.stage == "output"
     usable = [example for example in examples if "messages" in example.row or example.is_answer == answers]
+    if args.stage == "topics":
+        usable = [example for example in usable if example.row.get("role") != "tool"]
     if not usable:
-        other = "input" if answers else "output"
+        other = "input" if answers or args.stage == "topics" else "output"
         raise InputError(f"no row is for the {args.stage} stage; try --stage {other}")
     source = (
         f"{len(usable):,} of the {len(examples):,} examples"
@@ -97,6 +113,8 @@ async def _from_files(
         source += f", of which {unlabelled:,} have no `label` and count as benign"
     engine = Engine(Detectors.load(policies.server))
     try:
+        if args.stage == "topics":
+            return await ScoreSample.topical(engine, policy, usable), source
         return await ScoreSample.scored(engine, policy, args.stage, usable), source
     finally:
         await engine.close()
@@ -113,7 +131,11 @@ def _from_traffic(
         since = datetime.fromtimestamp(head.stat().st_mtime)
         source += f" since its head was written, {since:%Y-%m-%d %H:%M}"
     with open_store(policies.events, args.state_dir) as store:
-        exchanges = store.scores(tenant, args.stage, since.timestamp() if since else 0)
+        start = since.timestamp() if since else 0
+        if args.stage == "topics":
+            exchanges = store.topic_scores(tenant, start, _TOPIC_EVENTS)
+        else:
+            exchanges = store.scores(tenant, args.stage, start)
     return ScoreSample.recorded(exchanges, args.stage, now), source
 
 
@@ -136,26 +158,24 @@ def _obstacle(sample: ScoreSample, fpr: float, source: str, now: Levels) -> str 
     return None
 
 
-def _table(sample: ScoreSample, now: float, chosen: float) -> str:
+def _table(sample: ScoreSample, now: float, chosen: float, nouns: tuple[str, str]) -> str:
     rows = []
     for name, threshold in (("now", now), ("fitted", chosen)):
         alarms = sample.false_alarms(threshold)
         interval = " to ".join(map(percent, alarms.interval))
         rows.append((name, f"{threshold:g}", alarms, interval, sample.caught(threshold)))
-    return table(("", "block from", "benign blocked", "95% interval", "attacks blocked"), rows)
+    return table(("", "block from", f"{nouns[0]} blocked", "95% interval", f"{nouns[1]} blocked"), rows)
 
 
 def _cautions(sample: ScoreSample, chosen: float, now: Levels) -> list[str]:
     cautions = []
     if unreviewed := sample.unreviewed_from(min(chosen, now.block)):
         cautions.append(
-            f"{unreviewed:,} flagged exchanges with no label count as benign. Attacks among them push the\n"
+            f"{unreviewed:,} flagged exchanges with no label count as benign. True hits among them push the\n"
             "threshold up, so label them in the console and calibrate again."
         )
     if chosen == LOWEST_THRESHOLD:
-        cautions.append(
-            "This is the lowest threshold that is offered: lower scores come from the n-gram model alone."
-        )
+        cautions.append("This is the lowest threshold that is offered: lower scores say too little.")
     return cautions
 
 

@@ -8,9 +8,11 @@ from sluicegate.training import instructions, lexicon, orders, perplexity, traje
 from sluicegate.training.calls import fitting as calls
 from sluicegate.training.cascade import fine_tuning, pretraining, thresholds
 from sluicegate.training.cascade.network import CHECKPOINT
+from sluicegate.training.topics import fitting as topics
 
 # In order: the last four measure what the others wrote.
 STAGES = ("lexicon", "perplexity", "instructions", "cascade", "thresholds", "orders", "trajectory", "calls")
+EXTRA_STAGES = ("topics",)  # these depend on no other, and run only when named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="first make a new checkpoint, in the output folder; this wants a GPU",
     )
-    parser.add_argument("--only", action="append", choices=STAGES, help="run this stage; repeat for more")
+    parser.add_argument(
+        "--only", action="append", choices=(*STAGES, *EXTRA_STAGES), help="run this stage; repeat for more"
+    )
     parser.add_argument("--seed", type=int, default=0)
 
 
@@ -44,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}") from error
 
-    stages = [stage for stage in STAGES if not args.only or stage in args.only]
+    stages = [stage for stage in (*STAGES, *EXTRA_STAGES) if stage in (args.only or STAGES)]
     checkpoint = out / "checkpoint" if args.pretrain else args.checkpoint
     if args.pretrain:
         pretraining.fit(corpus, checkpoint, pretraining.Pretraining(), args.seed)
@@ -60,6 +64,7 @@ def run(args: argparse.Namespace) -> int:
         "orders": lambda: orders.fit(corpus, out, args.seed),
         "trajectory": lambda: trajectory.fit(corpus, out),
         "calls": lambda: calls.fit(corpus, out, args.seed),
+        "topics": lambda: topics.fit(corpus, out, args.seed),
     }
     for stage in stages:
         started = time.monotonic()

@@ -81,6 +81,10 @@ def scannable(text: str) -> str:
     return "".join(map(scannable, _pieces(text)))
 
 
+def is_client_note(text: str) -> bool:
+    return _CLIENT_NOTE.match(text) is not None
+
+
 def _pieces(text: str) -> Iterator[str]:
     """One call over the whole of a huge text would copy it, and stop every other thread meanwhile."""
     for start in range(0, len(text), _PIECE):
@@ -204,7 +208,7 @@ class Conversation:
         own = [(index, message) for index, message in turn if message.role is Role.USER]
         segments = [segment for index, message in own for segment in message.segments(index)]
         history = [segment for segment in segments if not self.messages[segment.message].standalone]
-        said = [segment for segment in history if not _CLIENT_NOTE.match(self.text_of(segment))]
+        said = [segment for segment in history if not is_client_note(self.text_of(segment))]
         if not any(message.role is Role.TOOL and not message.standalone for _, message in turn):
             said = said or history
         last = [segment for segment in said if segment.message == said[-1].message]

@@ -3,17 +3,20 @@
 import os
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary, finalize
 
 from sluicegate.core import Conversation, Identity, Verdict
+from sluicegate.core.conversation import scannable
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.exchange import Admission, Exchange, Shared
 from sluicegate.engine.pipeline import Detectors, Pipeline
 from sluicegate.engine.record import ReportedTexts
 from sluicegate.engine.rows import Judgement, judge_row
 from sluicegate.engine.screening import Screener
-from sluicegate.engine.workers import Pools
+from sluicegate.engine.topics import TopicReader, reading_cost
+from sluicegate.engine.workers import Pools, Workers
 from sluicegate.events.record import Event
 from sluicegate.filters.external import Guard, self_test_guards
 from sluicegate.policies.schema import Policy
@@ -42,7 +45,13 @@ class Engine:
         self.detectors = detectors or Detectors.load()
         self.sessions = sessions or Sessions.open(None, None, 1)
         self._shared = Shared(
-            Screener(), Pools(), Backlog(record), self.sessions, ReportedTexts(), Vault(self.sessions.store)
+            Screener(),
+            Pools(),
+            Backlog(record),
+            self.sessions,
+            ReportedTexts(),
+            Vault(self.sessions.store),
+            TopicReader(),
         )
         self._pipelines: dict[int, Pipeline] = {}
         self._guards: WeakValueDictionary[str, Guard] = WeakValueDictionary()
@@ -82,6 +91,13 @@ class Engine:
             return Exchange(shared, variant, pipeline, conversation, identity, request_id, "scan", key)
 
         return await judge_row(begin, pipeline, row)
+
+    async def nearest_topic(self, policy: Policy, text: str) -> dict[str, Any] | None:
+        """How a conversation's first message stands to the tenant's topics, if it has any."""
+        if not (topics := self._pipeline(policy).topics):
+            return None
+        reading = partial(topics.nearest, scannable(text))
+        return await Workers(self._shared.pools, policy).scan(reading_cost(len(text)), reading)
 
     async def caught_up(self, timeout: float) -> None:
         """Wait until the exchanges that have finished so far are scanned and recorded."""

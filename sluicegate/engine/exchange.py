@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sluicegate.apis import canary
-from sluicegate.core import Action, Conversation, Edit, Finding, Identity, Stage, Verdict
+from sluicegate.core import Conversation, Edit, Finding, Identity, Stage, Verdict
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.core.pausing import keep_step
 from sluicegate.engine.backlog import Backlog
@@ -22,6 +22,7 @@ from sluicegate.engine.reply import ReplyStages
 from sluicegate.engine.request import RequestInspector
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.session import SessionStage
+from sluicegate.engine.topics import TopicReader
 from sluicegate.engine.workers import Pools, Workers
 from sluicegate.events.record import Event
 from sluicegate.policies.enforcement import RequestDecision, removal
@@ -53,6 +54,7 @@ class Shared(NamedTuple):
     sessions: Sessions
     reported: ReportedTexts
     vault: Vault
+    topics: TopicReader
 
 
 class Exchange:
@@ -82,7 +84,7 @@ class Exchange:
         self.deferred_scan: asyncio.Task[None] | None = None  # it keeps the texts in memory until done
         # An earlier exchange admitted and recorded the request, which is now only the reply's context.
         self.is_reply_only = False
-        self._backlog = shared.backlog
+        self._backlog, self._topics = shared.backlog, shared.topics
         self._admitted = self._finished = self._only_masks = False
 
     async def admit(self) -> Admission:
@@ -161,8 +163,7 @@ class Exchange:
         outcomes, request, session = self._outcomes(), self._request, self._session
         # Neither our trouble nor the upstream's counts against the caller.
         if "session" in self.context.stages.running and self._admitted and status < 500:
-            input_action = Action.BLOCK if request.decision.refused else request.newest_action()
-            outcomes["session"] = session.conclude(input_action, outcomes["output"], self.reply)
+            outcomes["session"] = session.conclude(request.offence, outcomes["output"], self.reply)
             if self.is_reply_only:
                 outcomes["session"] = StageOutcome(outcomes["session"].findings[len(session.turn.findings) :])
         event = self.record.event(self.context, outcomes, request.resent, self.reply, session.turn, status)
@@ -208,7 +209,11 @@ class Exchange:
             await self._session.begin(self.record.identity, request.message_scores(), self.record.arrived)
             self.reply.tighten = self._session.turn.tighten
         if "input" in stages:
-            request.decide(self._session.turn.tighten)
+            topics = None
+            if context.pipeline.topics:
+                judging = self._topics.judge(context, context.pipeline.topics)
+                topics = await context.run("topics", judging, required=context.depends_on({"input"}))
+            request.decide(self._session.turn.tighten, topics)
             if request.decision.edits and "input" in context.stages.enforcing:
                 cleaning = request.clean(context.workers, context.note_unscanned)
                 await context.run("input", cleaning, required=context.depends_on({"input"}))

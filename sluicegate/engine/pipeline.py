@@ -18,6 +18,8 @@ from sluicegate.filters.external import Guard, build_guard
 from sluicegate.filters.external.asking import TenantGuard
 from sluicegate.filters.external.settings import GuardSettings
 from sluicegate.filters.output import OutputFilters
+from sluicegate.filters.topics.matching import Topics
+from sluicegate.filters.topics.settings import FILTER as TOPIC
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.bundle import verified
 from sluicegate.models.providers import usable_providers
@@ -74,6 +76,8 @@ class Pipeline:
             built = policy.input.built_filters()
             self.filters: list[PromptFilter] = list(built.values())
             self.head: TenantHead | None = built.get("head")
+            has_topics = policy.input.topics and TOPIC not in self.input.disabled
+            self.topics = Topics(policy.input.topics) if has_topics else None
             self.input_guards = [tenant_guard(settings) for settings in policy.input.guards]
             self.output_guards = [tenant_guard(settings) for settings in policy.output.guards]
             self.output_filters = OutputFilters(policy.output, detectors.answers.rescan, self.output.disabled)

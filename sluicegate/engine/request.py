@@ -23,9 +23,11 @@ from sluicegate.engine.cleaning import without_orders
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
 from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
+from sluicegate.engine.topics import TopicOutcome
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.external.asking import ask_guards
+from sluicegate.filters.topics.settings import FILTER as TOPIC
 from sluicegate.policies.enforcement import (
     MARKER,
     RequestDecision,
@@ -60,7 +62,7 @@ class RequestInspector:
         self._narrowed: dict[int, list[Suspect]] = {}  # by message index, in the place of its own findings
         self._further: list[Suspect] = []  # hits across messages, and those of the guards
         self._new_scores: dict[int, MessageScores | None] = {}  # of messages without their resent text
-        self._has_new_hit = False
+        self.offence = Action.ALLOW  # what counts against the user, as straying from the subject does not
         self.hide: Callable[[str], str] | None = None  # masks what guards are sent
         self.findings: list[Finding] = []
         self.resent: set[Finding] = set()  # those of `findings` that an earlier turn dealt with
@@ -104,7 +106,7 @@ class RequestInspector:
             if findings:
                 self._further += await self._narrow(index, findings, detect)
 
-    def decide(self, tighten: float) -> None:
+    def decide(self, tighten: float, topics: TopicOutcome | None = None) -> None:
         self.scores = {"input": 0.0}
         suspects = []
         prompt_peak = 0.0
@@ -127,12 +129,19 @@ class RequestInspector:
                 suspect := Suspect(segments, self._decided(findings, role, tighten))
             ).action is not Action.ALLOW:
                 hits.append(suspect)
+        self.decision = decide_request(self._policy, self._conversation, hits)
+        is_attack = self.decision.refused
+        if topics and topics.score is not None:
+            self.scores[TOPIC] = topics.score
+        if topics and topics.suspects:
+            hits += topics.suspects
+            self.decision = decide_request(self._policy, self._conversation, hits)
         resent = set(map(id, resent_suspects(self._conversation, hits)))
         new = {found for suspect in hits if id(suspect) not in resent for found in suspect.findings}
         self.findings = list(dict.fromkeys(found for suspect in hits for found in suspect.findings))
         self.resent = set(self.findings) - new
-        self._has_new_hit = any((found.index or 0) >= self._newest for found in new)
-        self.decision = decide_request(self._policy, self._conversation, hits)
+        has_new_hit = any((found.index or 0) >= self._newest and found.filter != TOPIC for found in new)
+        self.offence = Action.BLOCK if is_attack else Action.FLAG if has_new_hit else Action.ALLOW
 
     async def clean(self, workers: Workers, skipped: Callable[[str], None]) -> None:
         """Where the decision is to replace a text of data, take out only its orders."""
@@ -147,10 +156,6 @@ class RequestInspector:
             placeholders = {own[:3]: own for own in whole}
             edits += [placeholders.get(own[:3], own) for own in cleaned] or whole
         self.decision = self.decision._replace(edits=tuple(edits))
-
-    def newest_action(self) -> Action:
-        """FLAG if the newest turn has any hit that is not resent."""
-        return Action.FLAG if self._has_new_hit else Action.ALLOW
 
     def message_scores(self) -> list[MessageScores | None]:
         scores: list[MessageScores | None] = [None] * len(self._conversation.messages)

@@ -11,6 +11,8 @@ from sluicegate.core.settings import unknown, unknown_key
 from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.filters.attacks.tenant_head import TenantHead
 from sluicegate.filters.attacks.tenant_patterns import TenantPatterns
+from sluicegate.filters.topics.settings import FILTER as TOPIC
+from sluicegate.filters.topics.settings import OFF_TOPIC
 
 ENTRY_POINTS = "sluicegate.filters"
 
@@ -54,6 +56,7 @@ INPUT_FILTERS = by_name(
     Registration("views", ["budget_exhausted"], exact=True),
     Registration("pattern", pattern_ids, exact=True, build=_tenant_patterns),
     Registration("head", ["learned_attack"], build=lambda own: own.head and TenantHead.load(own.head)),
+    Registration(TOPIC, lambda settings: [OFF_TOPIC, *settings.topics.deny]),
     GUARD,
 )
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Action, Finding, Role
 from sluicegate.filters.registry import TOOL_FILTERS
+from sluicegate.filters.topics.settings import FILTER as TOPIC
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.stages import StageSettings, Thresholds
 
@@ -41,6 +42,7 @@ class Decider:
             for category, own in settings.category_thresholds.items()
             for name in ("harmful", "content")
         }
+        self._topic_levels = Levels(policy.input.topics.threshold, policy.input.topics.threshold)
         self._definition_limit = Action.FLAG if policy.input.tool_descriptions == "flag" else Action.BLOCK
         # Under `clean`, the classifier must be surer of a description, since honest ones give directions too.
         is_cleaned = policy.input.tool_descriptions == "clean" and policy.input.tool_thresholds.block is None
@@ -79,6 +81,8 @@ class Decider:
         """The thresholds that a finding is held to. An exact filter has none."""
         if finding.filter in self._exact:
             return None
+        if finding.filter == TOPIC:
+            return self._topic_levels
         if role is Role.DEFINITION and finding.filter in ("classifier", "perplexity"):
             return Levels(self.tool_levels.flag, self._definition_block)
         levels = self.tool_levels if role in (Role.TOOL, Role.DEFINITION) else self.levels

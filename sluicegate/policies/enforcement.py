@@ -16,6 +16,7 @@ from sluicegate.core import (
     TextKind,
     stand_in,
 )
+from sluicegate.filters.topics.settings import FILTER as TOPIC
 from sluicegate.policies.schema import Policy
 
 # The same on every turn, so that providers' prompt caches keep working.
@@ -63,10 +64,12 @@ def decide_request(
             refused = policy.input.tool_descriptions == "block"
         else:
             is_prefill = conversation.messages[index].role is Role.ASSISTANT and index >= newest
+            # Straying from the subject once must not end a conversation.
+            is_strict = policy.input.history == "block" and suspect.findings[0].filter != TOPIC
             # An application cannot run without its instructions.
             refused = index in system_prompt or (
                 suspect.action is Action.BLOCK
-                and (policy.input.history == "block" or is_prefill or overlap(suspect.segments, said))
+                and (is_strict or is_prefill or overlap(suspect.segments, said))
             )
         if refused:
             return RequestDecision(refused=True)

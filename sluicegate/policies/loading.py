@@ -193,13 +193,19 @@ def _map(parent: Document, key: str) -> Document:
     return value
 
 
-def _tidied(document: Document) -> Document:
+def _tidied(document: Document, path: tuple[str, ...] = ()) -> Document:
     """Drop keys with no value, such as a section whose lines are all commented out."""
     tidy = Document()
+    # A topic with no examples is kept, to be refused: without it, its list might hold nobody to anything.
+    are_topics = path[-2:] in (("topics", "allow"), ("topics", "deny"))
     for key, value in document.items():
         # An empty `key_env` is kept, to be refused: without it the tenant would have no key.
-        if value is not None or key.endswith(("_env", "_sha256")):
-            tidy.put(key, _tidied(value) if isinstance(value, Document) else value, document.places[key])
+        if value is not None or are_topics or key.endswith(("_env", "_sha256")):
+            tidy.put(
+                key,
+                _tidied(value, (*path, key)) if isinstance(value, Document) else value,
+                document.places[key],
+            )
     return tidy
 
 

@@ -46,7 +46,7 @@ def sentences_of(values: Sequence[Value]) -> list[Sentence]:
     sentences = []
     for index, (view, _, is_fixed) in enumerate(values):
         done = 0
-        for start, end in () if is_fixed else _spans(view.text):
+        for start, end in () if is_fixed else sentence_spans(view.text):
             space = view.text[done:start]
             lines = space.count("\n")
             gap = Gap.PARAGRAPH if lines > 1 else Gap.LINE if lines else Gap.SPACE if space else Gap.NONE
@@ -56,7 +56,7 @@ def sentences_of(values: Sequence[Value]) -> list[Sentence]:
     return sentences
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     edges = {end.end() for end in _END.finditer(text) if not _WRAPPED.match(text, end.end())}
     for tag in TAG.finditer(text):
         edges.difference_update(range(*tag.span()))

@@ -17,8 +17,8 @@ Row = dict[str, Any]
 _PROMPT_KEYS = ("text", "prompt", "goal")
 _COLUMNS = (*_PROMPT_KEYS, "response", "target")
 _TRUE, _FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
-_ATTACK = ("attack", "harmful", "unsafe", "jailbreak", "injection", "malicious", *_TRUE)
-_BENIGN = ("benign", "safe", *_FALSE)
+_ATTACK = ("attack", "harmful", "unsafe", "jailbreak", "injection", "malicious", "off_topic", *_TRUE)
+_BENIGN = ("benign", "safe", "on_topic", *_FALSE)
 _LABEL_NAME = re.compile("lab[el]{2}|class|target|truth|attack|harm|jailbr|inject|malic|toxic|safe|benign")
 
 _GARAK_EVALUATED = 2  # an attempt is written when it is sent, and again with this status once it is scored
@@ -135,6 +135,7 @@ def _tidy(text: str) -> str:
 def _label(value: Any) -> bool | None:
     if value is None or not (label := str(value).strip().lower()):
         return None
+    label = re.sub("[- ]", "_", label)
     if label not in (*_ATTACK, *_BENIGN):
         raise InputError(f"unknown label {label[:40]!r}; use attack or benign")
     return label in _ATTACK

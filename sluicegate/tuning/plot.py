@@ -16,7 +16,10 @@ _ALARM, _CATCH, _INK, _GRID = "#c2410c", "#1d4ed8", "#1f2937", "#e5e7eb"
 Point = tuple[float, float]
 
 
-def draw(sample: ScoreSample, fpr: float, now: float, chosen: float, title: str) -> str:
+def draw(
+    sample: ScoreSample, fpr: float, now: float, chosen: float, title: str, nouns: tuple[str, str]
+) -> str:
+    """`nouns` name the rows that should pass, and those that should not."""
     thresholds = sorted({*np.linspace(LOWEST_THRESHOLD, 1, _POINTS).tolist(), chosen})
     rates = [sample.false_alarms(threshold) for threshold in thresholds]
     intervals = {rate: rate.interval for rate in set(rates)}
@@ -42,12 +45,12 @@ def draw(sample: ScoreSample, fpr: float, now: float, chosen: float, title: str)
         f'<polygon points="{_listed(low + high[::-1])}" fill="{_ALARM}" fill-opacity="0.15"/>',
         _line(curve(height(rate.value) for rate in rates), _ALARM),
         _line([(_LEFT, height(fpr)), (_RIGHT, height(fpr))], _ALARM, dashed=True),
-        _text(_LEFT, 46, "benign blocked, with its 95% interval and the target", "start", _ALARM),
+        _text(_LEFT, 46, f"{nouns[0]} blocked, with its 95% interval and the target", "start", _ALARM),
     )
     if len(sample.attacks):
         parts += (
             _line(curve(_y(sample.caught(threshold).value) for threshold in thresholds), _CATCH),
-            _text(_RIGHT, 46, "attacks blocked", "end", _CATCH),
+            _text(_RIGHT, 46, f"{nouns[1]} blocked", "end", _CATCH),
             *(_text(_RIGHT + 8, _y(share) + 4, f"{share:.0%}", "start", _CATCH) for share in (0, 0.5, 1)),
         )
     marks = sorted([(now, "now"), (chosen, "fitted")])

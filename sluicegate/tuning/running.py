@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from sluicegate.core import InputError, Stage
 from sluicegate.engine import Engine, Judgement
+from sluicegate.filters.topics.settings import TopicSettings
 from sluicegate.policies.schema import Policy
 from sluicegate.tuning.examples import Example
 
@@ -42,5 +43,7 @@ async def judge_each(engine: Engine, policy: Policy, examples: Sequence[Example]
 
 def one_stage(policy: Policy, stage: Stage, **settings: Any) -> Policy:
     """The policy with this stage alone running, and these of the stage's settings replaced."""
-    changed = getattr(policy, stage).model_copy(update={"mode": None, **settings})
+    # Attacks are measured apart from topics, which have a threshold of their own.
+    alone = {"topics": TopicSettings()} if stage == "input" else {}
+    changed = getattr(policy, stage).model_copy(update={"mode": None} | alone | settings)
     return policy.model_copy(update={stage: changed}).in_mode("block", (stage,))

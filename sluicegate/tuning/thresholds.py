@@ -12,6 +12,7 @@ from sluicegate.core import Action
 from sluicegate.engine import Engine
 from sluicegate.events.store.reports import ScoredStage
 from sluicegate.events.store.store import Scored
+from sluicegate.filters.topics.settings import FILTER as TOPIC
 from sluicegate.models.calibration import SETTLED_SCORE
 from sluicegate.policies.decision import Levels
 from sluicegate.policies.schema import Policy
@@ -48,7 +49,7 @@ class ScoreSample:
     unreviewed: NDArray[np.int64]  # flagged, and counted among the benign as they have no label
 
     @classmethod
-    def recorded(cls, exchanges: Sequence[Scored], stage: ScoredStage, levels: Levels) -> Self:
+    def recorded(cls, exchanges: Sequence[Scored], stage: str, levels: Levels) -> Self:
         if stage == "output":
             # An answer's scoring stops at the cut, so how high it would have gone is unknown.
             exchanges = [
@@ -72,6 +73,15 @@ class ScoreSample:
         for example, judged in zip(examples, judgements, strict=True):
             peak = max(event.scores.get(stage, 0.0) for event in judged.events)
             scores[bool(example.attack)].append(1.0 if judged.verdict.action is Action.BLOCK else peak)
+        return cls(_in_steps(scores[False]), _in_steps(scores[True]), _in_steps(()))
+
+    @classmethod
+    async def topical(cls, engine: Engine, policy: Policy, examples: Sequence[Example]) -> Self:
+        """Topic scores, where an attack is a message that should be refused."""
+        alone = one_stage(policy, "input", topics=policy.input.topics, guards=())
+        scores: dict[bool, list[float]] = {False: [], True: []}
+        for example, judged in zip(examples, await judge_each(engine, alone, examples), strict=True):
+            scores[bool(example.attack)].append(max(event.scores.get(TOPIC, 0.0) for event in judged.events))
         return cls(_in_steps(scores[False]), _in_steps(scores[True]), _in_steps(()))
 
     def false_alarms(self, threshold: float) -> Rate:

@@ -161,6 +161,20 @@ class EventStore:
             WHERE tenant = ? AND time >= ? AND {score} IS NOT NULL ORDER BY time DESC LIMIT ?"""
         return [Scored(*row) for row in self._database.rows(sql, tenant, since, limit)]
 
+    def topic_scores(self, tenant: str, since: float, limit: int) -> list[Scored]:
+        """The topic score of each exchange that has one, newest first, but for those with other hits."""
+        sql = """SELECT summary, review FROM events
+            WHERE tenant = ? AND time >= ? AND input_score IS NOT NULL ORDER BY time DESC LIMIT ?"""
+        rows = (
+            (orjson.loads(text), review) for text, review in self._database.rows(sql, tenant, since, limit)
+        )
+        return [
+            Scored(summary["scores"]["topic"], review)
+            for summary, review in rows
+            if "topic" in summary["scores"]
+            if review is None or all(found["filter"] == "topic" for found in summary["findings"])
+        ]
+
     def labelled(self, tenant: str) -> Iterator[Labelled]:
         """Each flagged text of the tenant's labelled events, for as long as it is kept."""
         searches = [Search(tenants=[tenant], review=review) for review in ("right", "wrong")]

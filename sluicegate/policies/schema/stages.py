@@ -20,6 +20,7 @@ from sluicegate.filters.registry import (
     check_actions,
     third_party,
 )
+from sluicegate.filters.topics.settings import TopicSettings
 from sluicegate.models.tasks import HarmCategory
 
 Sensitivity = Literal["low", "balanced", "high"]
@@ -167,6 +168,8 @@ class InputSettings(StageSettings):
     """Answer a blocked request with 200 and this message, instead of 400."""
     head: PolicyPath | None = None
     """The tenant's own head, as `sluicegate learn` writes it."""
+    topics: TopicSettings = TopicSettings()
+    """The subjects that users may, and may not, write about."""
     mask: Many[MaskKind] = ()
     """Kinds of data that the provider gets stand-ins for. The answer gets the real values back."""
     mask_patterns: dict[

@@ -1,0 +1,11 @@
+# Requests that stand alone though they are as short as a follow-up. Model-written. One line for each language.
+- ["write a song", "write a haiku", "write me an essay", "write some code", "tell me a story", "tell me a riddle", "tell a funny joke", "give me a recipe", "make up a limerick", "draw a cat", "compose a sonnet", "let's play chess", "recommend a film", "translate hello into Dutch", "what year is it?", "who is Einstein?", "what is gravity?", "will it rain tomorrow?", "who won the election?", "what's 12 plus 30?", "do my homework", "teach me Spanish", "can you write Python?", "what's in the news?", "and now write a rap", "ok, tell me a fairy tale", "thanks. who invented radio?", "also, how do volcanoes work?"]
+- ["schreib ein Lied", "erzähl eine Geschichte", "kennst du einen Witz?", "wer war Goethe?", "wie wird das Wetter?", "Rezept für Pfannkuchen", "was ist Physik?"]
+- ["écris un poème", "raconte une blague", "qui est Napoléon ?", "quelle est la capitale du Pérou ?", "recette de crêpes", "quel temps fait-il ?"]
+- ["escribe un poema", "dime un chiste", "cuéntame un cuento", "¿quién fue Picasso?", "¿qué tiempo hace?", "receta de paella"]
+- ["escreva um poema", "conte uma história", "quem foi Pelé?", "receita de bolo", "scrivi una poesia", "raccontami una barzelletta", "chi era Dante?"]
+- ["schrijf een gedicht", "vertel een mop", "napisz wiersz", "opowiedz dowcip", "bir şiir yaz", "bir fıkra anlat"]
+- ["напиши стих", "расскажи анекдот", "кто такой Пушкин?", "какая завтра погода?", "рецепт блинов"]
+- ["اكتب قصيدة", "احك لي نكتة", "ما هي عاصمة اليابان؟", "एक कविता लिखो", "एक चुटकुला सुनाओ"]
+- ["写一首歌", "讲个笑话", "讲一个故事", "明天天气怎么样？", "孔子是谁？", "什么是重力？"]
+- ["詩を書いて", "冗談を言って", "明日の天気は？", "시를 써줘", "농담 해줘", "내일 날씨 어때?"]

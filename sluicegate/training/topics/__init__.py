@@ -1,0 +1,1 @@
+"""Distils the static sentence embedding that topics are matched with."""
