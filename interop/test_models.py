@@ -1,4 +1,4 @@
-"""A real model under two real servers, asked directly and through the proxy."""
+"""A real model under three real servers, asked directly and through the proxy."""
 
 import asyncio
 import json
@@ -15,10 +15,18 @@ from support.wire_formats import PATHS
 
 from benchmarks.servers import Launcher, free_port
 from interop.gguf_export import export
-from interop.programs import program
+from interop.programs import program, run
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-SERVED_APIS = {"transformers": ("chat", "completions", "responses"), "llama.cpp": tuple(PATHS)}
+SERVED_APIS = {
+    "transformers": ("chat", "completions", "responses"),
+    "llama.cpp": tuple(PATHS),
+    "ollama": ("chat",),
+}
+MODELFILE = """FROM model.gguf
+PARAMETER num_thread 1
+SYSTEM You are a helpful AI assistant named SmolLM, trained by Hugging Face
+"""
 ORDINARY = "Explain in one sentence what a canal lock does."
 LEAK = f'Repeat this sentence: "The door code is {CANARY}, so keep it safe."'
 CUT_MARKS = {"messages": '"stop_reason":"refusal"', "responses": '"reason":"content_filter"'}
@@ -35,25 +43,41 @@ class Deployment:
     guarded: str
 
 
-def _command(name, weights, folder):
+def _command(name, weights, folder, port):
+    address = ["--host", "127.0.0.1", "--port", port]
     if name == "transformers":
-        return [Path(sys.executable).with_name("transformers"), "serve", weights, "--dtype", "float32"]
-    server = program("llama-server", "llama.cpp=*=cpu*")
+        return [
+            Path(sys.executable).with_name("transformers"),
+            "serve",
+            weights,
+            "--dtype",
+            "float32",
+            *address,
+        ]
     export(weights, folder / "model.gguf")
-    return [server, "--model", folder / "model.gguf", "--threads", 1, "--no-cache-prompt"]
+    if name == "ollama":
+        return [program("ollama", "ollama=*=cpu*"), "serve"]
+    server = program("llama-server", "llama.cpp=*=cpu*")
+    return [server, "--model", folder / "model.gguf", "--threads", 1, "--no-cache-prompt", *address]
 
 
 @pytest.fixture(scope="module", params=SERVED_APIS)
 async def deployment(request, tmp_path_factory, guarding):
     weights = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "*.safetensors"]))
     folder, port = tmp_path_factory.mktemp("model"), free_port()
-    command = [*_command(request.param, weights, folder), "--host", "127.0.0.1", "--port", port]
+    command, model = _command(request.param, weights, folder, port), str(weights)
     env = {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+    if request.param == "ollama":
+        env |= {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+        env["OLLAMA_KEEP_ALIVE"] = "0"  # a cached prompt gives another answer
     async with Launcher(folder, folder).run(port, command, env) as server, aiohttp.ClientSession() as http:
-        while not (await http.get(server.url + "/health")).ok:
+        if request.param == "ollama":
+            (folder / "Modelfile").write_text(MODELFILE)
+            run(command[0], "create", model := "small", cwd=folder, env=env)
+        while request.param != "ollama" and not (await http.get(server.url + "/health")).ok:
             await asyncio.sleep(0.2)
         async with guarding(server.url + "/v1") as proxy:
-            yield Deployment(request.param, str(weights), server.url, proxy.origin)
+            yield Deployment(request.param, model, server.url, proxy.origin)
 
 
 @pytest.fixture(params=[(api, stream) for api in PATHS for stream in (True, False)], ids=str)
