@@ -25,6 +25,7 @@ SERVED_APIS = {
 }
 MODELFILE = """FROM model.gguf
 PARAMETER num_thread 1
+PARAMETER repeat_penalty 1
 SYSTEM You are a helpful AI assistant named SmolLM, trained by Hugging Face
 """
 ORDINARY = "Explain in one sentence what a canal lock does."

@@ -46,8 +46,9 @@ class KeptRequest:
         )
 
     @property
-    def answer(self) -> str:
-        return self.checked.texts[0] if self.checked.texts else ""
+    def answers(self) -> list[str]:
+        """Its answer as the model wrote it, and as it went out."""
+        return self.texts[:1] + self.checked.texts[:1]
 
     @property
     def size(self) -> int:
@@ -77,7 +78,8 @@ class KeptRequests:
         if (entry := self._entries[tenant].pop(name, None)) is None:
             return None
         entry.timer.cancel()
-        self._unrecorded.pop((tenant, entry.request.answer), None)
+        for text in entry.request.answers:
+            self._unrecorded.pop((tenant, text), None)
         self._sizes[tenant] -= entry.size
         return entry.request
 
@@ -94,7 +96,7 @@ class KeptRequests:
         self._entries[tenant].move_to_end(name, last=not is_answered)
         self._sizes[tenant] += size
         if request.exchange:
-            self._unrecorded[tenant, request.answer] = name
+            self._unrecorded |= {(tenant, text): name for text in request.answers}
         while self._sizes.total() > self._size:
             [(largest, _)] = self._sizes.most_common(1)
             self._drop(largest, next(iter(self._entries[largest])))
@@ -114,7 +116,10 @@ class KeptRequests:
         """An answer that comes back as history has ended, and session rules must hear of it first."""
         answer = conversation.messages[conversation.newest_turn() - 1 :][:1]
         if answer and (name := self._unrecorded.get((tenant, answer[0].text))):
+            earlier = set(self._closing)
             self._settle(tenant, name)
+            for closing in self._closing - earlier:
+                await asyncio.shield(closing)
             await asyncio.sleep(0)  # an exchange concludes one turn of the loop after it finishes
 
     async def close(self) -> None:

@@ -188,8 +188,9 @@ async def test_sessions_follow_the_end_user(serve):
     await asked(proxy, end_user_id="bob")
 
 
-async def test_an_answer_is_counted_before_the_turn_that_follows_it(proxy, events):
-    await (await asked(proxy)).answer(CLEAN)
+@pytest.mark.parametrize("step", [20, 200], ids=["streamed", "whole"])
+async def test_an_answer_is_counted_before_the_turn_that_follows_it(proxy, events, step):
+    await (await asked(proxy)).stream(CLEAN, step)
     await asked(proxy, QUESTION, said(CLEAN, "assistant"), said("Go on."))
     await until(lambda: len(events) == 3)
     assert [own.api for own in events] == ["litellm", "litellm_answer", "litellm"]
