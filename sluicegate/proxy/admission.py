@@ -100,7 +100,7 @@ def _parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -> Par
     try:
         if body.fault:
             raise body.fault
-        request = ParsedRequest(body.decoded, call.policy.limits.messages)
+        request = ParsedRequest(body.request or body.decoded, call.policy.limits.messages)
         read(request)
         if request.bypasses and call.strict:
             raise HttpError(400, "unsupported_parameter", f"Refused in block mode: {request.bypasses[0]}.")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import aiohttp
 from aiohttp import web
 
-from sluicegate.apis.jsonio import MB, count
+from sluicegate.apis.jsonio import MB, Json, count
 from sluicegate.core import InputError
 from sluicegate.core.pausing import pause_point
 from sluicegate.proxy import compression
@@ -31,6 +31,7 @@ class Body(NamedTuple):
     sent: bytes
     decoded: bytes  # the same object, unless it came compressed
     fault: HttpError | None = None  # why it could not be decoded
+    request: Json | None = None  # the part of a guardrail call that is meant for the model, parsed
 
 
 async def read_body(call: Call) -> Body:

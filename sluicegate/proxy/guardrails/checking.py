@@ -51,8 +51,7 @@ class GuardrailCall:
         self, api: WireFormat, request: Json, read: Callable[[ParsedRequest], None] | None = None
     ) -> ParsedRequest:
         self.call.route = replace(self.call.route, api=api)
-        raw = await self._dump(request)
-        self._body = Body(raw, raw)
+        self._body = Body(self._sent, self._sent, request=request) if request else Body(b"{}", b"{}")
         return await admission.parse(self.call, self._body, read or api.read)
 
     async def check_request(

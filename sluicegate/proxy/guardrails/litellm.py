@@ -6,7 +6,7 @@ calls alone: once for a whole answer, and again and again for a stream. Nothing 
 
 from aiohttp import web
 
-from sluicegate.apis import chat
+from sluicegate.apis import chat, jsonio
 from sluicegate.apis.jsonio import Json, Slot
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.guardrails.checking import GuardrailCall, malformed, member, unknown_request
@@ -38,6 +38,7 @@ async def _check_request(guardrail: GuardrailCall, fields: Json, name: str, text
         "messages": rows or [{"role": "user", "content": parts}],
         "tools": member(fields, "tools", list, dict),
     }
+    tools = jsonio.dump(body["tools"])  # as they are before any edit
     user = _user_of(guardrail, fields)
     try:
         request = await guardrail.parse(chat.API, body)
@@ -59,7 +60,7 @@ async def _check_request(guardrail: GuardrailCall, fields: Json, name: str, text
     return _rewritten(
         structured_messages=request.body["messages"] if rows else None,
         texts=[holder[key] for holder, key in slots] if are_texts else None,
-        tools=request.body["tools"] if request.body["tools"] != body["tools"] else None,
+        tools=body["tools"] if jsonio.dump(body["tools"]) != tools else None,
     )
 
 
