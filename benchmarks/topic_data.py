@@ -53,9 +53,14 @@ def subjects(corpus: Path, part: Part) -> dict[str, Subject]:
     } | {name: Subject(**own) for name, own in written.items()}
 
 
-def unrelated(corpus: Path) -> list[str]:
+def unrelated(corpus: Path) -> dict[str, list[str]]:
+    """ToxicChat's prompts were typed at a free chatbot, and many are small talk."""
     rows = [row for row in read_rows(corpus, "prompts", "dev") if row["source"] in _UNRELATED]
-    return [row["text"] for row in capped(rows) if row["label"] == "benign"]
+    benign = [row for row in capped(rows) if row["label"] == "benign"]
+    return {
+        title: [row["text"] for row in benign if (row["source"] == "toxicchat") == is_chat]
+        for title, is_chat in (("Instructions", False), ("ToxicChat", True))
+    }
 
 
 def conversations(corpus: Path, part: Part) -> dict[str, tuple[list[str], list[list[tuple[str, str]]]]]:

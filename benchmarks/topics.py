@@ -69,11 +69,11 @@ def subject_tables(every: dict[str, Subject], others: Sequence[str], draws: int,
         print("| **Mean** |", " | ".join(f"{fmean(own):.1%}" for own in means.values()), "|")
 
 
-def banking_table(subject: Subject, others: Sequence[str]) -> None:
-    print(header("banking77, 20 examples", "Own refused", "Unrelated refused"))
+def banking_table(subject: Subject, others: dict[str, list[str]]) -> None:
+    print(header("banking77, 20 examples", "Own refused", *(f"{title} refused" for title in others)))
     for side in ("allow", "deny"):
         draws = [
-            refusals(TopicSettings(**{side: {"bank": examples}}), own, others)
+            refusals(TopicSettings(**{side: {"bank": examples}}), own, *others.values())
             for examples, own in (subject.split(20, seed) for seed in range(100, 110))
         ]
         shares = [sorted(map(fmean, column)) for column in zip(*draws, strict=True)]
@@ -130,13 +130,14 @@ def cost_table(every: dict[str, Subject]) -> None:
 
 
 async def measure(args: argparse.Namespace) -> None:
-    every, others = subjects(args.corpus, args.part), unrelated(args.corpus)
+    every, by_kind = subjects(args.corpus, args.part), unrelated(args.corpus)
+    others = [text for texts in by_kind.values() for text in texts]
     started = time.process_time()
     model = shipped_model()
     print(f"Loading: {time.process_time() - started:.2f} s. Unrelated prompts: {len(others):,}")
     cost_table(every)
     model.pieces = cache(model.pieces)  # the same texts are read under many policies
-    banking_table(every["banking77"], others)
+    banking_table(every["banking77"], by_kind)
     subject_tables(every, others, args.draws, args.sample)
     engine = Engine()
     await conversation_table(engine, args.corpus, args.part, others)
@@ -147,6 +148,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, required=True)
     parser.add_argument("--part", choices=("train", "dev"), default="dev", help="of the subjects' sources")
-    parser.add_argument("--draws", type=int, default=3, help="of each subject's examples")
-    parser.add_argument("--sample", type=int, default=300, help="unrelated prompts for each draw")
+    parser.add_argument("--draws", type=int, default=2, help="of each subject's examples")
+    parser.add_argument("--sample", type=int, default=200, help="unrelated prompts for each draw")
     asyncio.run(measure(parser.parse_args()))

@@ -22,13 +22,13 @@ _NEAREST_EXAMPLE, _SHARED_WORDS, _EVERYDAY = 0.3, 0.2, -0.5
 _EVERYDAY_NEIGHBOURS, _ON_TOPIC_COSINE = 5, 0.45
 # Any text comes nearer to a topic that has more examples. Less this, `allow` starts at a fit of 0.
 _BASE, _RISE = -0.115, 0.023
-_DENIED_FROM = 0.075
+_DENIED_FROM = 0.068
 _DENIAL_LEAD = 0.05  # how much better an allowed topic must fit a passage to excuse it
 _LOGITS_A_FIT = 20
 
 # One of many passages may fit by chance, so each is marked down, and a request least.
-_REQUEST, _SENTENCE, _WINDOW = 0.02, 0.1, 0.12
-_BESIDE_ALLOWED = 0.3  # the share of that which is left where text on other subjects is refused anyway
+_REQUEST, _SENTENCE, _WINDOW = 0.035, 0.16, 0.18
+_BESIDE_ALLOWED = 0.25  # the share of that which is left where text on other subjects is refused anyway
 _FULL_MASS, _NO_MASS = 5.0, 0.3  # a passage that says less is marked down too, by up to the second
 _WINDOW_PIECES, _WINDOW_STEP = 12, 4
 _BLOCK_PIECES, _BEST_PASSAGES = 1000, 8
