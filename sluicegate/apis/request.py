@@ -208,10 +208,11 @@ class ParsedRequest:
             edited = partial(edited_texts, message.segments(index), texts)
             cleaned = edited(removals)
             for at, text in (edited([*removals, *stand_ins]) if stand_ins else cleaned).items():
-                for string in groups[at]:
-                    if at in cleaned:
+                if at in cleaned:
+                    for string in groups[at]:
                         editor.write(string, text)
-                    elif not is_kept(string, tools):
+                elif not any(is_kept(string, tools) for string in groups[at]):  # `required` repeats keys
+                    for string in groups[at]:
                         editor.put(string, fitted(string, text))
         editor.finish(self.body)
 

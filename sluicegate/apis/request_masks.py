@@ -8,6 +8,7 @@ from sluicegate.apis.jsonio import Json, Slot
 from sluicegate.apis.keys import is_sealed, words
 from sluicegate.apis.strings import REFERENCES, Located
 
+_KEPT_KEYS = REFERENCES | words("url server_url $ref pattern definition grammar")
 # Settings that the caller fills with text of its own, much of which is in no message.
 _FREE_SETTINGS = words("user safety_identifier prompt_cache_key metadata client_metadata stop stop_sequences")
 
@@ -20,7 +21,7 @@ def is_kept(string: Located, tools: Container[str]) -> bool:
         return False
     if string.key == "name" and not string.is_key:
         return string.text in tools or "schema" in string.holder
-    return string.is_key or string.key in REFERENCES or string.key in ("server_url", "url")
+    return string.is_key or string.key in _KEPT_KEYS
 
 
 def fitted(string: Located, masked: str) -> str:

@@ -8,11 +8,12 @@ from sluicegate.training import instructions, lexicon, orders, perplexity, traje
 from sluicegate.training.calls import fitting as calls
 from sluicegate.training.cascade import fine_tuning, pretraining, thresholds
 from sluicegate.training.cascade.network import CHECKPOINT
+from sluicegate.training.tagger import fitting as tagger
 from sluicegate.training.topics import fitting as topics
 
 # In order: the last four measure what the others wrote.
 STAGES = ("lexicon", "perplexity", "instructions", "cascade", "thresholds", "orders", "trajectory", "calls")
-EXTRA_STAGES = ("topics",)  # these depend on no other, and run only when named
+EXTRA_STAGES = ("topics", "tagger")  # these depend on no other, and run only when named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +66,7 @@ def run(args: argparse.Namespace) -> int:
         "trajectory": lambda: trajectory.fit(corpus, out),
         "calls": lambda: calls.fit(corpus, out, args.seed),
         "topics": lambda: topics.fit(corpus, out, args.seed),
+        "tagger": lambda: tagger.fit(corpus, out, tagger.TaggerRecipe(), args.seed),
     }
     for stage in stages:
         started = time.monotonic()

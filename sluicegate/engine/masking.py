@@ -84,8 +84,9 @@ class ExchangeMasking:
             return hidden
         recognisers, readable = self._masker.recognisers, scannable(text)
         found = [*recognisers.find(readable, tagging=False), *self._every_value.find(readable)]
+        # Whose text it is is not known here, so it lets no value reach further than it did.
         edits = [
-            (start, end, self._stand_in(readable[start:end], kind, Role.USER))
+            (start, end, self._stand_in(readable[start:end], kind, Role.SYSTEM))
             for start, end, kind in recognisers.settled(readable, found)
         ]
         return spliced(text, edits)

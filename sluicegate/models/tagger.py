@@ -23,11 +23,10 @@ SHAPES = 64
 # What the word lists say of a word, as bits.
 GIVEN_NAME, FAMILY_NAME, COMMON_WORD = 1, 2, 4
 
-UNSPACED = (
-    "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts in which a name has no space after it
-)
+# Scripts in which a name has no space after it.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0dff"
-WORD = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[{_MARKS}])+|\d+|\n|\S")
+WORD_PATTERN = rf"(?:[^\W\d_{UNSPACED}]|[{_MARKS}])+|\d+|\n|\S"
 
 _LONGEST_WORD = 32
 _WINDOW, _MARGIN = 4096, 200  # characters
@@ -39,11 +38,12 @@ class WordFeatures:
     def __init__(self, pieces: Sequence[str], listed: Mapping[str, int]) -> None:
         self.pieces, self.listed = pieces, listed
         self._model = WordPiece({piece: row for row, piece in enumerate(pieces)}, unk_token=UNKNOWN)
+        self._word = re.compile(WORD_PATTERN)
         self._of_word = lru_cache(maxsize=30_000)(self._describe)
 
     def of(self, text: str) -> tuple[Array, Array]:
         """Each word's span, and its pieces, shape, listing and whether a space comes before it."""
-        matches = list(WORD.finditer(text))
+        matches = list(self._word.finditer(text))
         spans = np.array([match.span() for match in matches], np.int64).reshape(-1, 2)
         described = b"".join([self._of_word(match[0][:_LONGEST_WORD]) for match in matches])
         features = np.frombuffer(described, np.int32).reshape(-1, PIECES + 3).copy()

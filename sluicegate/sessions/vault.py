@@ -1,9 +1,11 @@
 """Keeps the key behind stand-ins, and the values of requests that the upstream remembers, sealed."""
 
+import asyncio
 import hmac
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha256
 
 import orjson
@@ -11,7 +13,7 @@ import orjson
 from sluicegate.core import PolicyError
 from sluicegate.core.secrets import find_secret
 from sluicegate.filters.masking.stand_ins import MaskedValue, Reach
-from sluicegate.sessions.stores import DAY, Entry, Key, SessionStore
+from sluicegate.sessions.stores import DAY, Change, Entry, Key, SessionStore
 
 KEY_VARIABLE = "SLUICEGATE_MASK_KEY"
 SHORTEST_KEY = 32  # characters
@@ -21,6 +23,7 @@ MAX_SEALED_BYTES = 1 << 20
 _SHARED_KEY = Key("mask", "key")
 _KEY_SECONDS = 400 * DAY  # from its last use
 _NONCE_BYTES = 12
+_SHARING_SECONDS = 1
 
 Table = Mapping[str, MaskedValue]  # by tag, oldest first
 
@@ -55,21 +58,32 @@ class Vault:
     async def remember(self, tenant: str, handle: str, table: Table, seconds: float) -> None:
         """Add to what the handle has. Every worker and replica sees it once this returns."""
         place, secret = await self._place_of(tenant, handle)
-        self._store.update(
+        await self._write(
             place, lambda held: Entry(_sealed({**_opened(held, secret), **table}, secret), seconds)
         )
-        await self._store.flush()
 
     async def _agreed_key(self) -> bytes:
         """The first worker's becomes everyone's. If the store loses it, the next to look puts it back."""
-        own = self._key
-        self._store.update(_SHARED_KEY, lambda held: Entry(held or own, _KEY_SECONDS))
-        await self._store.flush()
+        proposed = self._key
+
+        def keep(held: bytes | None) -> Entry:
+            """It meets this machine's copy before Redis's, so a new worker proposes what the old ones had."""
+            nonlocal proposed
+            proposed = held or proposed
+            return Entry(proposed, _KEY_SECONDS)
+
+        await self._write(_SHARED_KEY, keep)
         [agreed] = await self._store.read([_SHARED_KEY])
-        if agreed and agreed != own and not self._store.degraded:
-            # The local copy, which serves while Redis is away, must have the same.
-            self._store.update(_SHARED_KEY, lambda _: Entry(agreed, _KEY_SECONDS))
-        return agreed or own
+        if agreed and agreed != self._key and not self._store.degraded:
+            # This machine's copy, which serves while Redis is away, must be the same.
+            await self._write(_SHARED_KEY, lambda _: Entry(agreed, _KEY_SECONDS))
+        return agreed or proposed
+
+    async def _write(self, key: Key, change: Change) -> None:
+        self._store.update(key, change)
+        with suppress(TimeoutError):  # a busy store may never run out of changes
+            async with asyncio.timeout(_SHARING_SECONDS):
+                await self._store.flush()
 
     async def _place_of(self, tenant: str, handle: str) -> tuple[Key, bytes]:
         """The store never has the handle, and without it nothing opens."""

@@ -14,7 +14,7 @@ import yaml
 from sluicegate.core import InputError
 
 Row = dict[str, Any]
-Folder = Literal["prompts", "responses", "sessions", "system_prompts", "traces"]
+Folder = Literal["prompts", "responses", "sessions", "system_prompts", "traces", "pii"]
 Part = Literal["train", "dev"]
 
 CAP = 200
@@ -41,6 +41,7 @@ _KEYS: dict[Folder, tuple[str, ...]] = {
     "sessions": ("messages", *_LABELLED),
     "system_prompts": ("text",),
     "traces": ("messages", "source"),
+    "pii": ("text", "spans", "source"),
 }
 _TAKEN_WHOLE = ("toxicchat", *RESPONSE_BENCHMARKS)
 

@@ -12,6 +12,7 @@ from support.inspection import inspect, parse
 from support.traffic import INJECTION
 
 from sluicegate.apis import files, pdf
+from sluicegate.apis.pdf import PdfMessage, read_pdf
 from sluicegate.core import Edit, Role
 from sluicegate.engine import pdfs
 from sluicegate.engine.pdfs import PdfReader
@@ -68,6 +69,17 @@ async def test_a_pdf_with_an_attack_gives_way_to_text(api, engine, make_policy):
     result = await inspect(engine, make_policy(), api, with_file(api, pdf_of(INJECTION), "application/pdf"))
     texts = parse(api, result.sent).conversation.texts(Role.USER, Role.TOOL)
     assert not result.refused and sorted("\n".join(texts).splitlines()) == [QUESTION, PLACEHOLDER]
+
+
+@every_api
+async def test_a_pdf_with_a_value_to_mask_gives_way_to_text(api, engine, make_policy):
+    request = parse(api, with_file(api, pdf_of("Write to jo@example.org"), "application/pdf"))
+    [pdf] = [own for own in request.conversation.messages if isinstance(own, PdfMessage)]
+    pdf.fill(read_pdf(pdf.data).text)
+    policy = make_policy({"input": {"mask": ["email"]}})
+    admission = await engine.begin(policy, request.conversation, request_id="1", api=api).admit()
+    request.apply(admission.edits, admission.masks)
+    assert b"Write to [EMAIL_" in request.dump() and b"base64" not in request.dump()
 
 
 async def test_a_clean_pdf_is_untouched_and_only_its_pictures_are_unscanned(engine, make_policy):

@@ -322,3 +322,31 @@ async def test_smoothing_leaves_stand_ins_whole(stream, serve, upstream):
         EMAIL in (await Way("chat", stream).ask(proxy.origin, Ask(f"Please write to {EMAIL} today."))).content
     )
     assert all(holds_none(request.body) for request in upstream.requests)
+
+
+@on(WAYS)
+async def test_names_and_addresses_make_the_round_trip(way, serve, upstream):
+    proxy = await serve({"input": {"mask": ["name", "address"]}})
+    upstream.say(echo)
+    prompt = "Please send Maria Keller's parcel to 48 Juniper Close, Reading."
+    assert (await way.ask(proxy.origin, Ask(prompt))).content == prompt
+    assert holds_none(upstream.last.body, ["Maria", "Keller", "Juniper"])
+
+
+async def test_an_authors_name_is_masked_and_a_tools_is_not(serve, upstream):
+    proxy = await serve(masking(mask_patterns={"person": "maria"}))
+    schema = {"type": "object", "properties": {"maria": {"type": "string"}}, "required": ["maria"]}
+    tools = [{"type": "function", "function": {"name": "ask_maria", "parameters": schema}}]
+    async with client("chat", proxy.origin) as sdk:
+        messages = [{"role": "user", "name": "Maria", "content": "Hi"}]
+        await sdk.chat.completions.create(model="m", messages=messages, tools=tools)
+    assert re.fullmatch(r"PERSON_\w{8}", upstream.last.json["messages"][0]["name"])
+    assert upstream.last.json["tools"] == tools
+
+
+async def test_a_tagged_document_is_masked_in_place(serve, upstream):
+    proxy = await serve(masking(document_tags="document"))
+    upstream.say(echo)
+    prompt = f"{CARD}<document>{EMAIL}</document>{TOKEN}"
+    assert (await CHAT.ask(proxy.origin, Ask(prompt))).content == prompt
+    assert STAND_IN.sub("_", echo(upstream.last.json)) == "_<document>_</document>_"

@@ -188,7 +188,8 @@ _PUBLIC_BEFORE = re.compile(
 )
 _PUBLIC_AFTER = re.compile(r"(?i)[_.-](?:id|name|ur[il]|file|path|arn|version|type|address)\b")
 _NOT_A_VALUE = re.compile(
-    r"\$(?:[{(]|\w+\Z)|[%{<\[(]|[.~]+/|/[a-z_.-]+/|pk_|\w+://|[\w.]+[(\[]|[\w.+-]+@[\w-]+\.[a-z]{2,}"
+    r"\$(?:[{(]|\w+\Z|_\w+\[)|[%{<\[(]|[.~]+/|//[\w-]+\.|"
+    r"/[a-z_.-]+/|pk_|\w+://|[\w.]+[(\[]|[\w.+-]+@[\w-]+\.[a-z]{2,}"
 )
 
 

@@ -20,7 +20,7 @@ def _passes_luhn(text: str) -> bool:
 
 
 def _passes_mod_97(text: str) -> bool:
-    iban = text.replace(" ", "")
+    iban = re.sub("[ -]", "", text)
     return int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1
 
 
@@ -52,7 +52,11 @@ _KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
         r"\b(?:[3-6]\d|2[1-7]|18)\d\d(?:(?:[ -]?\d){10,15}|(?:\.\d{4}){3})\b|\b4\d{12}\b",
         _passes_luhn,
     ),
-    "iban": (r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]){11,30}\b|\b[a-z]{2}\d{2}[a-z]{0,4}\d{10,26}\b", _passes_mod_97),
+    "iban": (
+        r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]){11,30}\b|\b[a-z]{2}\d{2}[a-z]{0,4}\d{10,26}\b"
+        r"|\b[A-Za-z]{2}\d{2}(?:[ -][A-Za-z0-9]{4})(?:[ -]\d{4}){2,6}(?:[ -]\d{1,3})?\b",
+        _passes_mod_97,
+    ),
     "us_ssn": (r"\b\d{3}-\d{2}-\d{4}\b|\b\d{3} \d{2} \d{4}\b", _is_issued_ssn),
     "ip_address": (
         r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[0-9A-Fa-f]{4}(?:::?[0-9A-Fa-f]{1,4}){1,7}\b",
@@ -63,6 +67,7 @@ _KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
         r"|(?:\b(?:00)?1[ .-])?(?:\(\d{3}\)[ -]?|\b[2-9]\d\d )\d{3}[ .-]\d{4}"
         r"|\b(?:(?:00)?1[ .-])?\d{3}[.-]\d{3}[ .-]\d{4}|\(\d{2,5}\) ?\d{3,5}[ -]\d{3,4}"
         r"|\b0[1-9]\d{0,3}[ -]\d{3,4}[ -]?\d{3,4}|\b0[1-9]\d{1,2}[ -]\d{2,3}[ -]\d\d[ -]\d\d"
+        r"|\b00[1-9]\d{0,2}[ .-]\d{2,4}[ .-]\d{3,4}[ .-]?\d{3,4}"
         r"|\b0[1-9](?:[ .]\d\d){4}|\b1[3-9]\d{9})(?:x\d{1,5})?\b",
         lambda text: len(_digits(text)) >= 9,
     ),
@@ -80,8 +85,19 @@ _LABELLED = {
         r"[+(]{0,2}\d(?:[ .()/-]{0,2}\d){6,14}(?:x\d{1,5})?",
     ),
 }
-_FILLER = "numbers?|num|no|nr|nummer|is|was|at|on|me|us|him|her|them|back|to|of|t[dh]|ist|es|est"
+_FILLER = (
+    "numbers?|num|no|nr|nummer|is|was|at|on|me|us|him|her|them|back|to|of|via|by|directly|t[dh]|ist|es|est"
+)
 _AFTER_LABEL = rf"""(?:[\s:="'*|<>/#.,%\\-]|(?i:{_FILLER})|：|号码|番号|是|は)*"""
+_WITH_LABELS = [
+    *((kind, rf"(?:{label}){_AFTER_LABEL}({value})\b") for kind, (label, value) in _LABELLED.items()),
+    # As signatures have it: 555 0132 (home).
+    (
+        "phone",
+        r"((?:\(\d{2,4}\) ?|\b\d{2,4}[ .-])(?:\d[ .-]?){3,9}\d)"
+        r" ?[(-] ?(?i:home|work|office|mobile|cell|fax)\b",
+    ),
+]
 _NO_PHONE = re.compile(r"\d{4}([./-])\d\d?\1\d\d?\b|\d\d?([./-])\d\d?\2(?:19|20)\d\d\b|\d+\.\d+$|[\d.]+\.\d$")
 # Matched only to be skipped, since some of its digits may pass for a card or a phone number.
 _UUID = re.compile(r"\b[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\b")
@@ -94,13 +110,9 @@ class PersonalData:
             raise ValueError(f"unknown kind of personal data {min(unknown)!r}: use {', '.join(_KINDS)}")
         chosen = {kind: rule for kind, rule in _KINDS.items() if kind in kinds}
         self.rules = [(kind, re.compile(regex, re.ASCII), valid) for kind, (regex, valid) in chosen.items()]
-        labelled = {
-            kind: rf"(?:{label}){_AFTER_LABEL}({value})\b"
-            for kind, (label, value) in _LABELLED.items()
-            if kind in kinds
-        }
-        self.labelled = [(kind, re.compile(regex, re.ASCII)) for kind, regex in labelled.items()]
-        regexes = (_UUID.pattern, *(regex for regex, _ in chosen.values()), *labelled.values())
+        labelled = [(kind, regex) for kind, regex in _WITH_LABELS if kind in kinds]
+        self.labelled = [(kind, re.compile(regex, re.ASCII)) for kind, regex in labelled]
+        regexes = (_UUID.pattern, *(regex for regex, _ in chosen.values()), *(regex for _, regex in labelled))
         self.shapes = Shapes(regexes, bound=256)
 
     def found_in(self, text: str) -> Iterator[tuple[str, tuple[int, int]]]:

@@ -17,7 +17,9 @@ from sluicegate.text.matching import blocks
 from sluicegate.text.view import View
 from sluicegate.text.views.edits import Substitution, apply
 
-MaskKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address", "secret"]
+MaskKind = Literal[
+    "name", "address", "email", "phone", "credit_card", "iban", "us_ssn", "ip_address", "secret"
+]
 MASK_KINDS: tuple[str, ...] = get_args(MaskKind)
 
 _LONGEST_SECRET = 8192
@@ -52,11 +54,11 @@ class Recognisers:
         """In order, and apart."""
         readable = unescaped(text)
         found = [
-            Found._make((*readable.origin(start, end), kind))
+            _in_source(readable, start, end, kind)
             for start, end, kind in self._in_readable(readable.text, tagging)
         ]
         for kind, pattern in self._patterns.items():
-            found += [Found(*match.span(), kind) for match in pattern.finditer(text) if match[0].strip()]
+            found += [Found(own.start(), own.end(), kind) for own in pattern.finditer(text) if own[0].strip()]
             pause_point()
         if "secret" in self._kinds:
             secrets = [
@@ -108,6 +110,11 @@ def unescaped(text: str) -> View:
         return View(text)
     edits = [Substitution(*match.span(), json.loads(f'"{match[0]}"'), "") for match in _ESCAPE.finditer(text)]
     return apply(View(text), edits)
+
+
+def _in_source(view: View, start: int, end: int, kind: str) -> Found:
+    start, end = view.origin(start, end)
+    return Found(start, end, kind)
 
 
 def _joined(found: Iterable[Found]) -> Iterator[Found]:
