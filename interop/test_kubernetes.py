@@ -83,9 +83,12 @@ async def cluster_address(endpoints):
 
 
 async def keep_calling(address, number, stop, outcomes):
-    """One client with a kept-alive connection and no retries. A few of its streams outlast the delay."""
+    """One client with no retries. Half keep their connection alive. A few streams outlast the delay."""
     chance = random.Random(number)
-    async with aiohttp.ClientSession(headers={"authorization": "Bearer app-key"}) as http:
+    connector = aiohttp.TCPConnector(force_close=number % 2 == 0)
+    async with aiohttp.ClientSession(
+        connector=connector, headers={"authorization": "Bearer app-key"}
+    ) as http:
         while not stop.is_set():
             kind = chance.choices(["whole", "stream", "long", "attack"], [50, 35, 5, 10])[0]
             asked = body(
