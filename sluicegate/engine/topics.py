@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from sluicegate.core import Action, Conversation, Finding, Role, Segment, TextKind
@@ -89,7 +88,10 @@ class TopicReader:
             else:
                 new[segment] = key
         cost = sum(reading_cost(own.end - own.start) for own in new)
-        work = partial(list, map(read, map(conversation.text_of, new)))
+
+        def work() -> list[Reading]:
+            return [read(conversation.text_of(segment)) for segment in new]
+
         for (segment, key), reading in zip(new.items(), await context.workers.scan(cost, work), strict=True):
             self._cache.add(key, reading, owner=serial)
             readings[segment] = reading
@@ -117,7 +119,7 @@ def _user_texts(conversation: Conversation, refusal: str | None) -> Iterator[_Sa
 def _findings(
     context: ExchangeContext, segment: Segment, reading: Reading, outside: float
 ) -> Iterator[Finding]:
-    scores = [(own.name, own.score, None) for own in reading.denied]
+    scores: list[tuple[str, float, str | None]] = [(own.name, own.score, None) for own in reading.denied]
     if reading.allowed:
         scores.append((OFF_TOPIC, outside, reading.allowed.name))
     for rule, score, nearest in scores:

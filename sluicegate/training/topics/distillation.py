@@ -60,7 +60,7 @@ def _targets(
 
 
 def _centred(vectors: Array) -> torch.Tensor:
-    known = vectors.any(axis=1, keepdims=True)
+    known = np.asarray(vectors.any(axis=1, keepdims=True))
     return functional.normalize(torch.from_numpy((vectors - vectors[known[:, 0]].mean(0)) * known))
 
 
