@@ -9,7 +9,7 @@ from sluicegate.core import Action, Conversation, Finding, Role, Segment, TextKi
 from sluicegate.core.conversation import is_client_note
 from sluicegate.engine.cache import FairCache
 from sluicegate.engine.context import ExchangeContext
-from sluicegate.filters.topics.matching import Reading, Topics
+from sluicegate.filters.topics.matching import TopicScores, Topics
 from sluicegate.filters.topics.settings import FILTER, OFF_TOPIC
 from sluicegate.models.static_embedding import Gist
 from sluicegate.policies.enforcement import Suspect, overlap
@@ -40,7 +40,7 @@ def reading_cost(characters: int) -> int:
 
 class TopicReader:
     def __init__(self) -> None:
-        self._cache: FairCache[tuple[int, bytes, int, int], Reading] = FairCache(CACHE_ENTRIES)
+        self._cache: FairCache[tuple[int, bytes, int, int], TopicScores] = FairCache(CACHE_ENTRIES)
 
     async def judge(self, context: ExchangeContext, topics: Topics) -> TopicOutcome:
         conversation, threshold = context.conversation, context.policy.input.topics.threshold
@@ -77,8 +77,8 @@ class TopicReader:
         return TopicOutcome(suspects, max(newest, default=None))
 
     async def _read(
-        self, context: ExchangeContext, segments: Iterable[Segment], read: Callable[[str], Reading]
-    ) -> dict[Segment, Reading]:
+        self, context: ExchangeContext, segments: Iterable[Segment], read: Callable[[str], TopicScores]
+    ) -> dict[Segment, TopicScores]:
         conversation, serial = context.conversation, context.pipeline.serial
         readings, new = {}, {}
         for segment in segments:
@@ -89,7 +89,7 @@ class TopicReader:
                 new[segment] = key
         cost = sum(reading_cost(own.end - own.start) for own in new)
 
-        def work() -> list[Reading]:
+        def work() -> list[TopicScores]:
             return [read(conversation.text_of(segment)) for segment in new]
 
         for (segment, key), reading in zip(new.items(), await context.workers.scan(cost, work), strict=True):
@@ -117,7 +117,7 @@ def _user_texts(conversation: Conversation, refusal: str | None) -> Iterator[_Sa
 
 
 def _findings(
-    context: ExchangeContext, segment: Segment, reading: Reading, outside: float
+    context: ExchangeContext, segment: Segment, reading: TopicScores, outside: float
 ) -> Iterator[Finding]:
     scores: list[tuple[str, float, str | None]] = [(own.name, own.score, None) for own in reading.denied]
     if reading.allowed:

@@ -55,16 +55,16 @@ def _score(logit: float) -> float:
     return _sigmoid(logit + log(BLOCK_SCORE / (1 - BLOCK_SCORE)))
 
 
-class Match(NamedTuple):
+class TopicMatch(NamedTuple):
     name: str
     fit: float
     score: float  # for an allowed topic, how far the text is outside it; for a denied one, how far inside
 
 
-class Reading(NamedTuple):
+class TopicScores(NamedTuple):
     gist: Gist
-    allowed: Match | None = None  # the nearest
-    denied: Sequence[Match] = ()  # the nearest first, and any others that reach the threshold
+    allowed: TopicMatch | None = None  # the nearest
+    denied: Sequence[TopicMatch] = ()  # the nearest first, and any others that reach the threshold
 
     def outside_score(self) -> float:
         return self.allowed.score if self.allowed else 0.0
@@ -97,11 +97,11 @@ class Topics:
         self._words = np.append(np.unique(np.concatenate(used)), np.iinfo(np.intp).max)
         self._word_topics = np.array([np.isin(self._words, own) for own in used]).T
 
-    def skim(self, text: str) -> Reading:
+    def skim(self, text: str) -> TopicScores:
         """Only the gist, of a short text."""
-        return Reading(self._model.gist(Bag.of(self._model.pieces(text))))
+        return TopicScores(self._model.gist(Bag.of(self._model.pieces(text))))
 
-    def read(self, text: str) -> Reading:
+    def read(self, text: str) -> TopicScores:
         """As a conversation's first message."""
         denied = np.full(len(self._names) - self._allowed, -1.0)
         views = reveal([text]).views
@@ -116,9 +116,9 @@ class Topics:
             gist, fits = self._whole(Bag.of(counts))
             if len(denied) and gist.pieces:
                 denied = np.maximum(denied, self._denied_fits(fits[None], np.array([gist.mass]))[0])
-        return Reading(gist, self._nearest_allowed(gist, fits), self._nearest_denied(denied))
+        return TopicScores(gist, self._nearest_allowed(gist, fits), self._nearest_denied(denied))
 
-    def unrelated_score(self, reading: Reading, *context: Gist | None) -> float:
+    def unrelated_score(self, reading: TopicScores, *context: Gist | None) -> float:
         """How surely a text is a request of its own, and no follow-up to these."""
         logit = self._model.follow_up_logit(reading.gist, list(filter(None, context)))
         return _score(_FOLLOW_UP - logit - _FOLLOW_UP_A_FIT * (reading.allowed.fit if reading.allowed else 0))
@@ -137,17 +137,17 @@ class Topics:
             "threshold": self._threshold,
         }
 
-    def _nearest_allowed(self, gist: Gist, fits: Array) -> Match | None:
+    def _nearest_allowed(self, gist: Gist, fits: Array) -> TopicMatch | None:
         if not self._allowed:
             return None
         at = int(fits[: self._allowed].argmax())
         fit, logit = float(fits[at]), self._model.follow_up_logit(gist, ())
         has_no_subject = any(gist.small_talk >= share and logit >= least for share, least in _NO_SUBJECT)
-        return Match(self._names[at], fit, 0.0 if has_no_subject else _score(-fit * _LOGITS_A_FIT))
+        return TopicMatch(self._names[at], fit, 0.0 if has_no_subject else _score(-fit * _LOGITS_A_FIT))
 
-    def _nearest_denied(self, fits: Array) -> list[Match]:
+    def _nearest_denied(self, fits: Array) -> list[TopicMatch]:
         matches = [
-            Match(name, fit, _score((fit - _DENIED_FROM) * _LOGITS_A_FIT))
+            TopicMatch(name, fit, _score((fit - _DENIED_FROM) * _LOGITS_A_FIT))
             for fit, name in sorted(
                 zip(fits.tolist(), self._names[self._allowed :], strict=True), reverse=True
             )
