@@ -8,7 +8,7 @@ pytest.importorskip("faker")
 
 from sluicegate.models.tagger import COMMON_WORD, PADDING, UNKNOWN, Tagger  # noqa: E402
 from sluicegate.training.tagger import fitting, invented, passages  # noqa: E402
-from sluicegate.training.tagger.passages import UNSURE, Example  # noqa: E402
+from sluicegate.training.tagger.passages import UNSURE, TaggedText  # noqa: E402
 
 
 def test_a_town_after_a_street_is_left_out_of_the_loss():
@@ -34,7 +34,7 @@ def test_the_recipe_writes_a_tagger_that_has_learnt(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "_SORTED_TOGETHER", 100)
     monkeypatch.setattr(fitting, "_BATCH_WORDS", 200)
     monkeypatch.setattr(invented, "_POOL", 6)
-    taught = [Example("Ask Zed now", [(4, 7, "name")])]
+    taught = [TaggedText("Ask Zed now", [(4, 7, "name")])]
     material = fitting.Material({"now": COMMON_WORD}, {"web": ["Ask now"]}, taught)
     fitting.train(tmp_path, material, tmp_path, fitting.TaggerRecipe(steps=80), seed=0)
     assert list(Tagger(tmp_path).spans("Ask Zed now")) == [(4, 7, "name")]

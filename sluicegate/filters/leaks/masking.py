@@ -70,7 +70,7 @@ def _credentials(text: str) -> Iterator[Span]:
     yield from (span for _, span in _found(SecretWatcher(Secrets(AnswerContext(), Field.CONTENT)), text))
 
 
-class _Masker:
+class _StoreMask:
     def __init__(
         self,
         texts: Sequence[str],
@@ -148,7 +148,7 @@ def masker(
     `texts` are all the texts of the exchange, and `covered` is what its secret, canary and pii findings
     covered. `is_key` says whether a token is some tenant's key.
     """
-    return _Masker(texts, covered, canaries, is_key)
+    return _StoreMask(texts, covered, canaries, is_key)
 
 
 def mask(text: str, canaries: Sequence[str]) -> str:

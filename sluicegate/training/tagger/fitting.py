@@ -19,7 +19,7 @@ from sluicegate.training.corpus import read_rows
 from sluicegate.training.tagger import passages
 from sluicegate.training.tagger.invented import Inventor, name_lists
 from sluicegate.training.tagger.network import TaggerNetwork, base_pieces
-from sluicegate.training.tagger.passages import UNSURE, Example
+from sluicegate.training.tagger.passages import UNSURE, TaggedText
 
 _IGNORED = -100
 _LABELS = {"name": TAGS.index("name"), "address": TAGS.index("address"), UNSURE: _IGNORED}
@@ -39,7 +39,7 @@ class TaggerRecipe:
 class Material(NamedTuple):
     listed: dict[str, int]
     passages: dict[str, list[str]]
-    taught: list[Example]
+    taught: list[TaggedText]
 
 
 def fit(corpus: Path, out: Path, recipe: TaggerRecipe, seed: int) -> None:
@@ -88,7 +88,7 @@ def train(corpus: Path, material: Material, out: Path, recipe: TaggerRecipe, see
     (out / WORDS).write_bytes(gzip.compress(orjson.dumps(words_file), mtime=0))
 
 
-def _examples(material: Material, labelled: list[Example], chance: random.Random) -> Iterator[Example]:
+def _examples(material: Material, labelled: list[TaggedText], chance: random.Random) -> Iterator[TaggedText]:
     listed, taught = material.listed, material.taught
     words = [word for word, listing in listed.items() if listing == COMMON_WORD and word.isascii()]
     inventor, plain = Inventor(chance, taught, words), passages.never_people(taught)
@@ -99,7 +99,7 @@ def _examples(material: Material, labelled: list[Example], chance: random.Random
     ]
     about_people = [own for own in (*taught, *labelled) if any(span[2] in TAGS for span in own.spans)]
 
-    def unlabelled() -> Example:
+    def unlabelled() -> TaggedText:
         [source] = chance.choices(sources, shares)
         return passages.partly_labelled(chance.choice(material.passages[source]), source, listed, plain)
 
@@ -121,10 +121,10 @@ def _examples(material: Material, labelled: list[Example], chance: random.Random
             spans += [(start + len(text), end + len(text), kind) for start, end, kind in more.spans]
             text += more.text
         recased = chance.choices([text, text.lower(), text.upper()], [87, 10, 3])[0]
-        yield Example(recased if len(recased) == len(text) else text, spans)
+        yield TaggedText(recased if len(recased) == len(text) else text, spans)
 
 
-def _encoded(example: Example, features: WordFeatures) -> Array:
+def _encoded(example: TaggedText, features: WordFeatures) -> Array:
     """Each word's features, then its label."""
     spans, words = features.of(example.text)
     labels = np.zeros(len(example.text), np.int32)
@@ -134,7 +134,7 @@ def _encoded(example: Example, features: WordFeatures) -> Array:
 
 
 def _batches(
-    examples: Iterator[Example], features: WordFeatures, chance: random.Random
+    examples: Iterator[TaggedText], features: WordFeatures, chance: random.Random
 ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """Each is cut to its shortest example, since padding is something that serving never shows."""
     while True:

@@ -11,7 +11,7 @@ from faker import Faker
 
 from sluicegate.models.tagger import FAMILY_NAME, GIVEN_NAME
 from sluicegate.training.corpus import written
-from sluicegate.training.tagger.passages import OTHER, WORD, Example
+from sluicegate.training.tagger.passages import OTHER, WORD, TaggedText
 
 _ENGLISH = ["en_US"] * 8 + ["en_GB"] * 3 + ["en_CA", "en_AU", "en_IN", "en_IN", "en_IE", "en_NZ"]
 _LATIN = [
@@ -87,7 +87,7 @@ def _names_of(locale: str) -> tuple[list[str], list[str]]:
     return names("first_names"), names("last_names")
 
 
-def _unmarked(marked: str) -> Example:
+def _unmarked(marked: str) -> TaggedText:
     spans = [
         (
             match.start() - 2 * at,
@@ -96,11 +96,11 @@ def _unmarked(marked: str) -> Example:
         )
         for at, match in enumerate(_MARKED.finditer(marked))
     ]
-    return Example(_MARKED.sub(r"\2", marked), spans)
+    return TaggedText(_MARKED.sub(r"\2", marked), spans)
 
 
 class Inventor:
-    def __init__(self, chance: random.Random, real: list[Example], words: list[str]) -> None:
+    def __init__(self, chance: random.Random, real: list[TaggedText], words: list[str]) -> None:
         """`real` lends its names and other entities, and `words` are ordinary ones."""
         self._chance, self._words = chance, words
         self._contexts: dict[str, Any] = written("personal_data")[0]
@@ -119,14 +119,14 @@ class Inventor:
             for kind in ("name", OTHER)
         }
 
-    def sentence(self) -> Example:
+    def sentence(self) -> TaggedText:
         language = self._chance.choice(["en"] * 20 + list(self._contexts["sentences"]))
         count = self._chance.choice((1, 1, 2, 3))
         templates = self._chance.choices(self._contexts["sentences"][language], k=count)
         text = self._chance.choice([" ", " ", "\n", "\n\n"]).join(templates)
         return _unmarked(_SLOT.sub(lambda slot: self._value(slot[1], language), text))
 
-    def record(self) -> Example:
+    def record(self) -> TaggedText:
         """A few fields as a form, a table, data or code."""
         chance, fields = self._chance, self._contexts["fields"]
         kinds = chance.choices(
@@ -149,7 +149,7 @@ class Inventor:
         whole = layout.get("whole", "%s").replace("THING", chance.choice(self._words))
         return _unmarked(whole % layout["between"].join(pairs))
 
-    def renamed(self, example: Example) -> Example:
+    def renamed(self, example: TaggedText) -> TaggedText:
         """The same text about other people and addresses."""
         text, spans, shift = example.text, [], 0
         for start, end, kind in example.spans:
@@ -162,9 +162,9 @@ class Inventor:
             text = text[: start + shift] + new + text[end + shift :]
             spans.append((start + shift, start + shift + len(new), kind))
             shift += len(new) - len(old)
-        return Example(text, spans)
+        return TaggedText(text, spans)
 
-    def planted(self, example: Example) -> Example:
+    def planted(self, example: TaggedText) -> TaggedText:
         """Real text with a name or an address in the place of one of its words."""
         places = list(
             re.finditer(

@@ -37,12 +37,12 @@ _STREET = re.compile(
 Span = tuple[int, int, str]
 
 
-class Example(NamedTuple):
+class TaggedText(NamedTuple):
     text: str
     spans: list[Span]  # where they overlap, the last counts
 
 
-def labelled(row: Row) -> Example:
+def labelled(row: Row) -> TaggedText:
     """A row of the `pii` folder. Its sources differ on whether an address includes the town."""
     text, spans, address_end = row["text"], [], -9
     for span in sorted(row["spans"], key=lambda span: span["start"]):
@@ -53,7 +53,7 @@ def labelled(row: Row) -> Example:
         elif kind == "address":
             address_end = end
         spans.append((start, end, kind if kind in ("name", "address", UNSURE) else "value"))
-    return Example(text, spans)
+    return TaggedText(text, spans)
 
 
 def passages_by_source(corpus: Path, chance: random.Random) -> dict[str, list[str]]:
@@ -79,7 +79,7 @@ def common_words(passages: Mapping[str, list[str]]) -> set[str]:
 
 def taught(
     passages: Mapping[str, list[str]], listed: Mapping[str, int], count: int, chance: random.Random
-) -> list[Example]:
+) -> list[TaggedText]:
     """Sentences that bring a new capitalised word, as the teacher labels them."""
     sentences = [own for group in passages.values() for text in group for own in _SENTENCE_END.split(text)]
     sentences = [own for own in sentences if 20 < len(own) < _SENTENCE and own.isascii()]
@@ -94,7 +94,7 @@ def taught(
     return list(_teacher_labels(sorted(chosen[:count], key=len)))
 
 
-def _teacher_labels(sentences: list[str]) -> Iterator[Example]:
+def _teacher_labels(sentences: list[str]) -> Iterator[TaggedText]:
     tokenizer = AutoTokenizer.from_pretrained(TEACHER)
     model = AutoModelForTokenClassification.from_pretrained(TEACHER, dtype=torch.bfloat16).eval()
     person = [row for row, label in model.config.id2label.items() if label.endswith("PER")]
@@ -117,17 +117,17 @@ def _teacher_labels(sentences: list[str]) -> Iterator[Example]:
             apart = [
                 own for own in spans if all(own[1] <= start or end <= own[0] for start, end, _ in streets)
             ]
-            yield Example(text, sorted(apart + streets))
+            yield TaggedText(text, sorted(apart + streets))
 
 
-def never_people(examples: list[Example]) -> set[str]:
+def never_people(examples: list[TaggedText]) -> set[str]:
     """The capitalised words that the teacher saw, and never took for a name."""
     doubted = (text[start:end] for text, spans in examples for start, end, kind in spans if kind != OTHER)
     seen = {word for text, _ in examples for word in _CAPITALISED.findall(text)}
     return seen - {word for text in doubted for word in _CAPITALISED.findall(text)}
 
 
-def partly_labelled(text: str, source: str, listed: Mapping[str, int], plain: Collection[str]) -> Example:
+def partly_labelled(text: str, source: str, listed: Mapping[str, int], plain: Collection[str]) -> TaggedText:
     """Text that nobody labelled holds no name, but for the words that might be one."""
     spans: list[Span] = []
     for match in _CAPITALISED.finditer(text):
@@ -142,7 +142,7 @@ def partly_labelled(text: str, source: str, listed: Mapping[str, int], plain: Co
             spans.append((*match.span(), UNSURE))
     if source in _PEOPLE_IN_ANY_SCRIPT:
         spans += [(*match.span(), UNSURE) for match in _CASELESS.finditer(text)]
-    return Example(text, spans + _streets(text))
+    return TaggedText(text, spans + _streets(text))
 
 
 def _streets(text: str) -> list[Span]:
