@@ -10,6 +10,7 @@ from sluicegate.policies.loading import load_policies
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("checkpoint/*.md"), *ROOT.glob("docs/**/*.md")])
 CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+LITELLM_CONFIG = re.compile("guardrails:|model_list:|streaming_")  # the interop tests run these
 
 
 def name_of(page):
@@ -36,7 +37,8 @@ def policy_examples():
         if name_of(page) != "docs/guides/filters.md":
             blocks = CODE_BLOCK.findall(page.read_text(encoding="utf-8"))
             for number, text in enumerate((text for kind, text in blocks if kind == "yaml"), 1):
-                yield pytest.param(text, id=f"{name_of(page)}:{number}")
+                if not LITELLM_CONFIG.match(text):
+                    yield pytest.param(text, id=f"{name_of(page)}:{number}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

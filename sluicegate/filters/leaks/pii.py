@@ -89,13 +89,16 @@ _FILLER = (
     "numbers?|num|no|nr|nummer|is|was|at|on|me|us|him|her|them|back|to|of|via|by|directly|t[dh]|ist|es|est"
 )
 _AFTER_LABEL = rf"""(?:[\s:="'*|<>/#.,%\\-]|(?i:{_FILLER})|：|号码|番号|是|は)*"""
+_WHICH_PHONE = "(?i:home|work|office|mobile|cell|fax)"
 _WITH_LABELS = [
     *((kind, rf"(?:{label}){_AFTER_LABEL}({value})\b") for kind, (label, value) in _LABELLED.items()),
-    # As signatures have it: 555 0132 (home).
+    # As forms have it: "Phone in the evening: 555 0132".
+    ("phone", rf"(?i:phone|telefon[a-z]*)(?: [A-Za-z]+){{1,3}} ?[:|] ?({_LABELLED['phone'][1]})\b"),
+    # As signatures have it: "555 0132 (home)", or "555 0132 home" at the end of a line.
     (
         "phone",
         r"((?:\(\d{2,4}\) ?|\b\d{2,4}[ .-])(?:\d[ .-]?){3,9}\d)"
-        r" ?[(-] ?(?i:home|work|office|mobile|cell|fax)\b",
+        rf"(?: ?[(-] ?{_WHICH_PHONE}\b| {_WHICH_PHONE}(?:[\n,]|$))",
     ),
 ]
 _NO_PHONE = re.compile(r"\d{4}([./-])\d\d?\1\d\d?\b|\d\d?([./-])\d\d?\2(?:19|20)\d\d\b|\d+\.\d+$|[\d.]+\.\d$")

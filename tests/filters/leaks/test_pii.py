@@ -37,6 +37,7 @@ def test_personal_data_is_redacted_only_on_request(kind, value):
         "999.1.1.1 or 127.0.0.1 or 255.255.255.0",
         "2024-03-15 12:30:45, 1,234,567.89 and 1710505845",
         "0.4111111111111111",
+        "About 120 000 000 office workers",
         "git@github.com:acme/site.git, react@18.2.0 and @mention",
     ],
 )

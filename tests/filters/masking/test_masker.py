@@ -30,6 +30,8 @@ def values(*texts, kinds=PATTERN_KINDS, patterns=None, allowed=()):
         ("phone", "Please call me on ", "21 253 109 8211", " today"),
         ("phone", "电话是", "010 65529988", "。"),
         ("phone", "Jo\n", "655 437 108", " (home)"),
+        ("phone", "Jo\n", "71 22 034", " work\nLeeds"),
+        ("phone", "Phone in the evening: ", "612 345 678", "."),
         ("phone", "Use ", "0049 30 1234 5678", "."),
         ("phone", "Use ", "001-253-366-9781x12", "."),
         ("credit_card", "card number is ", "4532 7819 2345 6789", ""),
