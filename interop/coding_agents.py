@@ -9,7 +9,6 @@ import base64
 import json
 import os
 import re
-import shutil
 import signal
 import sys
 import tempfile
@@ -24,7 +23,7 @@ import yaml
 from support.service import running_service
 from support.upstream import serving
 
-from interop.programs import CHECKOUT, OFFLINE, run
+from interop.programs import CHECKOUT, OFFLINE, bare_environment, run
 from interop.scripted_model import ScriptedAnswer, ScriptedModel
 
 INSTALLED = CHECKOUT / "interop" / "node_modules" / ".bin"
@@ -46,12 +45,7 @@ def converse(agent, *turns, policy):
     """Each turn is a prompt, followed by the model's answers. With no policy there is no proxy either."""
     plan = [agent, policy, [[prompt, list(map(asdict, answers))] for prompt, *answers in turns]]
     with tempfile.TemporaryDirectory() as home:
-        env = {
-            "HOME": home,
-            "TMPDIR": home,
-            "PATH": f"{Path(shutil.which('node')).resolve().parent}:{os.defpath}",
-            "PYTHONPATH": f"{CHECKOUT}:{CHECKOUT / 'tests'}",
-        }
+        env = bare_environment(home)
         printed = run(*OFFLINE, sys.executable, "-m", __name__, json.dumps(plan), cwd=home, env=env)
     return [AgentTurn(**turn) for turn in json.loads(printed)]
 

@@ -7,7 +7,6 @@ import asyncio
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -23,7 +22,7 @@ from packaging.requirements import Requirement
 from support.service import running_service
 from support.upstream import Upstream
 
-from interop.programs import CHECKOUT, OFFLINE, run
+from interop.programs import CHECKOUT, OFFLINE, bare_environment, run
 from sluicegate.proxy.guardrails.kept import QUIET_SECONDS
 
 LITELLM = "litellm==1.114.3"
@@ -71,12 +70,7 @@ def install_litellm():
 def running_gateway(name):
     """Gives `ask(path, body, policy=..., ...)`, whose arguments are those of `_Stack.ask`."""
     with tempfile.TemporaryDirectory() as home:
-        env = {
-            "HOME": home,
-            "TMPDIR": home,
-            "PATH": f"{Path(shutil.which('node')).resolve().parent}:{os.defpath}",
-            "PYTHONPATH": f"{CHECKOUT}:{CHECKOUT / 'tests'}",
-        }
+        env = bare_environment(home)
         command, pipe = [*OFFLINE, sys.executable, "-m", __name__, name], subprocess.PIPE
         with subprocess.Popen(command, cwd=home, env=env, stdin=pipe, stdout=pipe, text=True) as process:
 

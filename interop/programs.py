@@ -12,6 +12,16 @@ AS_ROOT = ["unshare"] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
 OFFLINE = [*AS_ROOT, "--net", "sh", "-c", 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"', "sh"]
 
 
+def bare_environment(home):
+    """A scratch home, and none of the caller's variables."""
+    return {
+        "HOME": home,
+        "TMPDIR": home,
+        "PATH": f"{Path(shutil.which('node')).resolve().parent}:{os.defpath}",
+        "PYTHONPATH": f"{CHECKOUT}:{CHECKOUT / 'tests'}",
+    }
+
+
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
