@@ -51,8 +51,9 @@ class PostgresConnection(Connection):
         seconds = seconds or STATEMENT_SECONDS
         self._timeout = WAIT_SECONDS
         self.execute("BEGIN")
-        # Compiling a search would take longer than running it.
-        sql = "SELECT set_config('statement_timeout', ?, true), set_config('jit', 'off', true)"
+        # Compiling a search would take longer than running it, and the ids that words find must fit a hash.
+        sql = """SELECT set_config('statement_timeout', ?, true), set_config('jit', 'off', true),
+            set_config('work_mem', '128MB', true)"""
         self.execute(sql, f"{seconds}s")
         self._timeout += seconds
 

@@ -72,10 +72,11 @@ class Search:
         if self.outcome == "clean":
             where += " AND outcome IS NULL"
         if self.words:
-            # The `||` keeps PostgreSQL from fetching each event by its id, which is slow for a common word.
-            where += f""" AND request_id || '' IN (
+            # `IS TRUE` makes PostgreSQL hash the ids once. Each of its joins is slow for some words.
+            where += f""" AND (request_id IN (
                 SELECT request_id FROM text_uses
-                WHERE text_id IN (SELECT rowid FROM text_words WHERE {connection.HAS_WORDS}))"""
+                WHERE text_id IN (SELECT rowid FROM text_words WHERE {connection.HAS_WORDS})
+            )) IS TRUE"""
             values.append(connection.words(word_hashes(self.words) or [0]))
         if self._finds_hits:
             where += " AND review IS NOT NULL"
