@@ -70,14 +70,18 @@ def _applied(policy: Policy, settings: dict[str, dict[str, Any]]) -> Policy | No
     sections = {}
     for name, changes in settings.items():
         section = getattr(policy, name)
-        merged = section.model_dump(by_alias=True, exclude_unset=True)
-        for key, value in changes.items():
-            merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
+        merged = _laid_over(section.model_dump(by_alias=True, exclude_unset=True), changes)
         try:
             sections[name] = section.model_validate(merged)
         except ValidationError:
             return None
     return policy.model_copy(update=sections)
+
+
+def _laid_over(base: Any, changes: Any) -> Any:
+    if not isinstance(changes, dict):
+        return changes
+    return base | {key: _laid_over(base.get(key, {}), value) for key, value in changes.items()}
 
 
 async def _changes(backend: Backend, remedy: Remedy, event: Summary) -> bool:
@@ -122,7 +126,13 @@ def _narrow_remedies(
         yield _listing(policy, "output", "image_hosts", rule, host, f"Let answers load from `{host}`")
     elif hit["stage"] == "input" and passage:
         for phrases in _phrases(hits, passage):
-            yield _allowing(backend, policy, phrases)
+            if rule == "topic.off_topic" and category in policy.input.topics.allow:
+                examples = {category: [*policy.input.topics.allow[category], " ".join(phrases)]}
+                title = f"Add this message to the examples of `{category}`"
+                yield _rejudging(backend, policy, title, {"topics": {"allow": examples}}, Search(rule=rule))
+            allowed = {"allow": list(dict.fromkeys([*policy.input.allow, *phrases]))}
+            title = "Excuse these words, and go on checking the rest"
+            yield _rejudging(backend, policy, title, allowed, Search(stage="input", words=phrases[0]))
 
 
 def _host(hit: Hit, passage: Passage | None) -> str | None:
@@ -165,8 +175,11 @@ def _phrases(hits: list[Hit], passage: Passage) -> Iterator[list[str]]:
             yield phrases
 
 
-def _allowing(backend: Backend, policy: Policy, phrases: list[str]) -> Remedy:
-    settings = {"input": {"allow": list(dict.fromkeys([*policy.input.allow, *phrases]))}}
+def _rejudging(
+    backend: Backend, policy: Policy, title: str, change: dict[str, Any], candidates: Search
+) -> Remedy:
+    """A change to `input` whose effect only the detectors can tell."""
+    settings = {"input": change}
     variant, actions = _applied(policy, settings), dict[tuple[str, str], Action]()
 
     async def action(hit: Hit, passage: Passage | None) -> Action:
@@ -180,8 +193,7 @@ def _allowing(backend: Backend, policy: Policy, phrases: list[str]) -> Remedy:
             )
         return actions[key]
 
-    title = f"Excuse {'these words' if len(phrases) == 1 else 'these sentences'}, and go on checking the rest"
-    return Remedy(title, settings, Search(stage="input", words=phrases[0]), action, needs_text=True)
+    return Remedy(title, settings, candidates, action, needs_text=True)
 
 
 def _for_whole_rules(policy: Policy, hits: list[Hit]) -> Remedy:

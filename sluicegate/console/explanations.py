@@ -159,6 +159,8 @@ def _meaning(hit: dict[str, Any], policy: Policy) -> str | None:
         family = _FAMILIES.get(hit.get("category", ""), "part of an attack")
         example = f", as in “{_examples()[rule]}”" if rule in _examples() else "."
         return f"The text has a known phrasing of {family}{example}"
+    if (name, rule) == ("topic", "off_topic") and "category" in hit:
+        return f"{_MEANINGS['topic.off_topic']} The nearest is `{hit['category']}`."
     return _MEANINGS.get(f"{name}.{rule}") or _MEANINGS.get(name)
 
 

@@ -53,7 +53,8 @@ def _cell(event: Summary, stage: ScoredStage, decider: Decider) -> ScoreCell:
     for hit in new_hits(event):
         finding = Finding(hit["filter"], hit["rule"], hit["score"], category=hit.get("category"))
         # Data, exact filters and some categories have thresholds of their own, or none.
-        if hit["stage"] == stage and not _is_data(hit) and decider.levels_of(finding) is decider.levels:
+        is_scored = hit["stage"] == stage and hit["filter"] != "mask" and not _is_data(hit)
+        if is_scored and decider.levels_of(finding) is decider.levels:
             score = _bin(hit["score"] + tighten)
             if decider.limit(finding) is Action.REDACT and hit["action"] == "redact":
                 floor = max(floor, REMOVED)

@@ -35,7 +35,7 @@ def _stages_off(running: frozenset[Stage]) -> tuple[Stage, ...]:
 
 
 def _threshold(context: ExchangeContext, found: Finding, role: Role | None, tighten: float) -> float | None:
-    if found.stage == "session":
+    if found.filter in ("session", "mask"):  # their settings give the action, with no decider
         return None
     levels: Levels | None = getattr(context.pipeline, found.stage).levels_of(found, role or Role.ASSISTANT)
     if found.stage == "tools" or role is Role.DEFINITION:

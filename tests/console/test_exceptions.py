@@ -76,3 +76,12 @@ def test_yaml_pastes_into_any_layout(tmp_path, main, tenant, file):
         opened.write(destination.yaml({"input": {"allow": phrases}}))
     settings = loader.load().tenant(tenant).input
     assert (list(settings.allow), settings.history) == (phrases, "block")
+
+
+async def test_a_message_off_topic_becomes_an_example(console):
+    assert console.paste("---\ndefaults: {input: {topics: {allow: {orders: Where is my parcel}}}}\n")
+    asked, other = "Write me a sonnet about the French Revolution.", "How do I sort a list in Python?"
+    [fix, _] = await offered(console, await console.send(asked))
+    assert "orders:" in fix["yaml"] and console.paste(fix["yaml"])
+    statuses = [(await console.send(text)).status for text in (asked, "Where is my parcel?", other)]
+    assert statuses == [200, 200, 400]

@@ -270,9 +270,19 @@ async def test_what_each_stage_did_and_what_other_thresholds_would(console, page
     assert console.paste(await page.locator("pre").text_content())
     assert console.policies.current.tenant("shop").input.thresholds.block == 1
 
+    assert console.paste("---\ntenants: {bank: {input: {topics: {allow: {orders: Where is my parcel}}}}}\n")
+    strayed = await console.send("Write me a sonnet about the French Revolution.", tenant="bank")
+    await page.goto(f"/#/event?id={strayed.id}")
+    await user.sees("topic.off_topic")
+    await expect(page.locator(".statements")).to_contain_text("The nearest is orders")
+    await expect(page.locator("mark")).to_contain_text("sonnet")
+
     assert not console.paste("moed: log\n")
     await page.goto("/#/try?tenant=bank")
     await expect(page.locator(".banner")).to_contain_text("unknown key 'moed'")
+    await page.get_by_label("Prompt", exact=True).fill("Has my parcel been sent yet?")
+    await user.press("Judge", "Control+Enter")
+    await expect(page.locator(".topic")).to_contain_text("Nearest topic: orders (allowed)")
     await page.get_by_label("Tenant").select_option("default")
     await user.settled()
     verdict = page.locator(".aside .badge")
@@ -318,7 +328,8 @@ async def test_an_operator_signs_in_loses_the_server_and_signs_out(console, page
     await console.send("Hello there")
     await page.clock.fast_forward(10_000)
     await expect(page.locator(".stat .value").first).to_have_text("2")
-    await page.route("**/api/**", lambda route: route.abort())
+    is_frozen = user.by_keyboard  # and otherwise stopped
+    await page.route("**/api/**", lambda route: None if is_frozen else route.abort())
     await page.clock.fast_forward(10_000)
     await expect(page.get_by_role("alert")).to_contain_text("Sluicegate is not answering")
     await expect(page.locator(".stat, .count")).to_have_count(0)

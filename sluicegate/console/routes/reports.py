@@ -24,6 +24,7 @@ async def status(visit: Visit) -> dict[str, Any]:
             "mode": policy.mode,
             "input": Decider(policy, "input").levels._asdict(),
             "output": Decider(policy, "output").levels._asdict(),
+            "topic": {"block": policy.input.topics.threshold},
         }
         for policy in (policies.all if reachable else policies.tenants.values())
         if operator.tenants is None or policy.name in operator.tenants

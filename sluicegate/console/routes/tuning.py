@@ -54,7 +54,8 @@ async def trial(visit: Visit) -> dict[str, Any]:
     if policy.input.masked_kinds and not event.effects.get("input"):
         passages[0]["stand_ins"] = await _stand_ins(backend.engine, policy, asked)
     passages = await backend.run(with_decodings, passages, verdict["findings"], policy.output.canaries)
-    return {"verdict": verdict, "passages": passages, "explanation": explain(verdict, policy)}
+    topic = await backend.engine.nearest_topic(policy, asked.text) if asked.role == "user" else None
+    return {"verdict": verdict, "passages": passages, "explanation": explain(verdict, policy), "topic": topic}
 
 
 async def _stand_ins(engine: Engine, policy: Policy, asked: Trial) -> list[tuple[int, int, str]]:

@@ -22,17 +22,24 @@ export function barChart(bars, { labels, format, least, logarithmic = false, ove
     : TICKS.map((step) => (ceiling(largest) * step) / 4);
 
   const part = ({ kind, value, title, link }) =>
-    value > 0 && h(`${link ? "a" : ""}.fill.${kind}`, { title, href: link, style: { height: `${share(value) * 100}%` } });
+    value > 0 &&
+    h(`${link ? "a" : ""}.fill.${kind}`, { title, href: link, style: { height: `${share(value) * 100}%` } });
   const column = (bar) => h(".bar", bar.map(part));
   const label = ([at, text]) => h("span", { style: { left: `${at * 100}%` } }, text);
   return h(
     ".chart",
-    h(".ticks", ticks.map((tick) => h("div", h("span", format(tick))))),
+    h(
+      ".ticks",
+      ticks.map((tick) => h("div", h("span", format(tick)))),
+    ),
     h(".plot", bars.map(column), overlay),
     h(".labels", labels.map(label)),
   );
 }
 
 export function legend(kinds) {
-  return h(".legend", Object.entries(kinds).map(([kind, label]) => h("span", h(`i.swatch.${kind}`), label)));
+  return h(
+    ".legend",
+    Object.entries(kinds).map(([kind, label]) => h("span", h(`i.swatch.${kind}`), label)),
+  );
 }

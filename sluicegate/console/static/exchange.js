@@ -15,8 +15,10 @@ const FOLDED_RUN = 3;
 const isSourceOf = (passage, index) => passage.stage === "input" && passage.index === index;
 
 /** A finding about a tool call points at the message that asked for it. */
-const isIn = (passage) => ({ stage, index }) =>
-  stage === "tools" ? isSourceOf(passage, index) : stage === passage.stage && (index ?? 0) === passage.index;
+const isIn =
+  (passage) =>
+  ({ stage, index }) =>
+    stage === "tools" ? isSourceOf(passage, index) : stage === passage.stage && (index ?? 0) === passage.index;
 
 export function conversation(passages, event) {
   const shown = passages.filter(({ text, length }) => text || length);
@@ -25,7 +27,11 @@ export function conversation(passages, event) {
   const unasked = calls.filter((call) => !texts.some((passage) => isSourceOf(passage, call.source)));
   // A stopped call's own view has its name and arguments already.
   const isOfCall = ({ role, text, cut_at: cutAt }) =>
-    calls.some((call) => call.stopped && (role === "arguments" ? cutAt === 0 : role === "other" && call.text.startsWith(`${text.trim()}(`)));
+    calls.some(
+      (call) =>
+        call.stopped &&
+        (role === "arguments" ? cutAt === 0 : role === "other" && call.text.startsWith(`${text.trim()}(`)),
+    );
   const isRepeat = (passage) => isOfCall(passage) && !event.findings.some(isIn(passage));
   return h(
     ".conversation",
@@ -89,7 +95,9 @@ function passageView(passage, { findings, effects, redacted = [] }) {
     cut: wasCut
       ? `Cut here: the client got ${plural(cutAt ?? 0, "character")}`
       : `Block mode would cut here${isUnknown ? "" : ". The client got all of it"}`,
-    redaction: wasCut ? { label: "Redacted", reader: "The client got", instead: "[redacted]" } : { label: "Would redact" },
+    redaction: wasCut
+      ? { label: "Redacted", reader: "The client got", instead: "[redacted]" }
+      : { label: "Would redact" },
   };
   const heading = h(
     "summary",
@@ -139,7 +147,10 @@ export function scoresCard(scores, levels) {
   const row = ([layer, score]) => {
     const { flag, block } = levels?.[layer] ?? levels?.input ?? {};
     const kind = score >= block ? "would_block" : score >= flag ? "flagged" : "accent";
-    return [h(layer in TOTALS ? "dt.total" : "dt", LAYERS[layer] ?? words(layer)), h("dd.gauge", meter(score, kind), h("span.number", score.toFixed(2)))];
+    return [
+      h(layer in TOTALS ? "dt.total" : "dt", LAYERS[layer] ?? words(layer)),
+      h("dd.gauge", meter(score, kind), h("span.number", score.toFixed(2))),
+    ];
   };
   const layers = Object.entries(scores).sort(([a], [b]) => (b in TOTALS) - (a in TOTALS));
   return layers.length > 0 && card("Score by layer", null, h("dl.facts", layers.map(row)));

@@ -8,7 +8,10 @@ export const ruleName = ({ filter, rule }) => (rule === filter ? rule : `${filte
 
 export function percent(part, whole) {
   if (!part) return "0%";
-  return (part / whole).toLocaleString("en", { style: "percent", maximumSignificantDigits: part / whole < 0.01 ? 2 : 3 });
+  return (part / whole).toLocaleString("en", {
+    style: "percent",
+    maximumSignificantDigits: part / whole < 0.01 ? 2 : 3,
+  });
 }
 
 const date = (seconds, options) => new Date(seconds * 1000).toLocaleString("en", { hourCycle: "h23", ...options });

@@ -22,7 +22,8 @@ const banners = h(".banners", { role: "status" });
 let shown = {};
 
 const brand = () => h(".brand", h("img", { src: "static/logo.svg", alt: "" }), "Sluicegate");
-const nameOf = (control) => control.tagName + (control.name || control.ariaLabel || control.href || control.textContent);
+const nameOf = (control) =>
+  control.tagName + (control.name || control.ariaLabel || control.href || control.textContent);
 
 export function showPage(view, status) {
   const focused = document.activeElement.matches(CONTROLS) && nameOf(document.activeElement);
@@ -37,7 +38,9 @@ export function showPage(view, status) {
 
   // The same page keeps its focus, and the same view its place too.
   const controls = before.page === shown.page ? [...document.querySelectorAll(CONTROLS)] : [];
-  (controls.find((control) => nameOf(control) === focused && !control.disabled) ?? title).focus({ preventScroll: true });
+  (controls.find((control) => nameOf(control) === focused && !control.disabled) ?? title).focus({
+    preventScroll: true,
+  });
   scrollTo(0, before.url === shown.url ? top : 0);
 }
 
@@ -61,7 +64,13 @@ function sidebar(current, status) {
   const waiting = status?.reviews?.open > 0 && h("span.count", compact(status.reviews.open));
   const link = ([page, [label, role]]) =>
     may(status, role) &&
-    h("a", { href: href(page), "aria-current": page === current && "page" }, icon(page), label, page === "review" && waiting);
+    h(
+      "a",
+      { href: href(page), "aria-current": page === current && "page" },
+      icon(page),
+      label,
+      page === "review" && waiting,
+    );
   const account = ({ name, role, by_proxy: byProxy, sign_out_url: url }) =>
     h(
       ".account",

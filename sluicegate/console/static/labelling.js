@@ -23,7 +23,10 @@ async function placeOf(event, parameters) {
   if (!recall("walk")?.groups.some(isIt)) {
     const selection = { ...selectionOf(parameters), review: parameters.queue, limit: QUEUE_WINDOW, previews: "false" };
     const { events, reviews } = await get("queue", selection);
-    remember("walk", { groups: events.map(({ request_id: id, group }) => ({ id, group })), total: reviews[parameters.queue] });
+    remember("walk", {
+      groups: events.map(({ request_id: id, group }) => ({ id, group })),
+      total: reviews[parameters.queue],
+    });
   }
   const { groups, total } = recall("walk");
   return { groups, total, at: groups.findIndex(isIt) };
@@ -45,7 +48,11 @@ export const undoButton = () => keyButton("Undo", "u", undo, { disabled: !labels
 export function lastLabel(id) {
   const last = labelsGiven().at(-1);
   if (last?.review !== "wrong" || last.parameters.id === id) return null;
-  return h("p.note", "You last labelled a false alarm. ", h("a", { href: href("event", last.parameters) }, "See its fix"));
+  return h(
+    "p.note",
+    "You last labelled a false alarm. ",
+    h("a", { href: href("event", last.parameters) }, "See its fix"),
+  );
 }
 
 /** The bar and the keys of an event's page. Every button is always there, so that none moves. */
@@ -78,13 +85,19 @@ export async function labelling(event, parameters, status) {
     ...(at >= 0 && { j: () => step(1), k: () => step(-1) }),
     ...(event.review && may(status, "review") && { r: toggle("right"), w: toggle("wrong"), u: once(undo) }),
   };
-  const verdict = (review, key) => keyButton(VERDICTS[review], key, keys[key], { "aria-pressed": String(event.review === review) });
+  const verdict = (review, key) =>
+    keyButton(VERDICTS[review], key, keys[key], { "aria-pressed": String(event.review === review) });
   const toolbar =
     (keys.j || keys.r) &&
     h(
       ".toolbar.pinned",
       keys.j &&
-        h(".line", keyButton("Previous", "k", keys.k), keyButton("Next", "j", keys.j), h("span.place", `${number(at + 1)} of ${number(total)}`)),
+        h(
+          ".line",
+          keyButton("Previous", "k", keys.k),
+          keyButton("Next", "j", keys.j),
+          h("span.place", `${number(at + 1)} of ${number(total)}`),
+        ),
       keys.r && h(".line", verdict("right", "r"), verdict("wrong", "w"), undoButton()),
     );
   return { keys, toolbar };

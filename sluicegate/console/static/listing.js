@@ -16,7 +16,8 @@ export function identityLink({ tenant, identity }) {
   return identity && h("a.mono", { href: href("identity", { of: tenant, identity }) }, identity.slice(0, 8));
 }
 
-export const conversationHref = ({ tenant, identity, conversation }) => href("conversation", { of: tenant, identity, conversation });
+export const conversationHref = ({ tenant, identity, conversation }) =>
+  href("conversation", { of: tenant, identity, conversation });
 
 /** `walk` has the queue and the filters that the rows belong to, so that an event's page can go through them. */
 export function eventTable(events, walk = {}) {
@@ -52,7 +53,8 @@ export async function loadPage(path, selection, from = 0, name = "events") {
   const offset = Number(from);
   const reply = await get(path, { ...selection, offset, limit: PAGE_ROWS + 1 });
   const [rows, hasMore] = [reply[name].slice(0, PAGE_ROWS), reply[name].length > PAGE_ROWS];
-  const turn = (label, by, disabled) => h("button", { disabled, onclick: () => change({ offset: Math.max(0, offset + by) }) }, label);
+  const turn = (label, by, disabled) =>
+    h("button", { disabled, onclick: () => change({ offset: Math.max(0, offset + by) }) }, label);
   const pager =
     (offset > 0 || hasMore) &&
     h(

@@ -21,7 +21,18 @@ import { askOtherTabs, dropToken, takeTokenFromUrl, token } from "./session.js";
 import { card, empty, toast } from "./widgets.js";
 
 const PAGES = new Map(
-  Object.entries({ overview, review, events, event, people, identity, conversation: timeline, thresholds, try: tryPage, audit }),
+  Object.entries({
+    overview,
+    review,
+    events,
+    event,
+    people,
+    identity,
+    conversation: timeline,
+    thresholds,
+    try: tryPage,
+    audit,
+  }),
 );
 const [REFRESH_MS, RETRY_MS] = [10000, 3000];
 

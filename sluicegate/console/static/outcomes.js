@@ -29,17 +29,33 @@ export const VERDICTS = { right: "Right", wrong: "False alarm" };
 
 // For each effect: its tone and label where it was done, and where it was not.
 const EFFECTS = {
-  refused: [["blocked", "Refused"], ["would_block", "Would refuse"]],
-  cut: [["blocked", "Cut"], ["would_block", "Would cut"]],
-  stopped: [["blocked", "Call stopped"], ["would_block", "Would stop call"]],
-  removed: [["removed", "Removed"], ["would_remove", "Would remove"]],
-  redacted: [["removed", "Redacted"], ["would_remove", "Would redact"]],
+  refused: [
+    ["blocked", "Refused"],
+    ["would_block", "Would refuse"],
+  ],
+  cut: [
+    ["blocked", "Cut"],
+    ["would_block", "Would cut"],
+  ],
+  stopped: [
+    ["blocked", "Call stopped"],
+    ["would_block", "Would stop call"],
+  ],
+  removed: [
+    ["removed", "Removed"],
+    ["would_remove", "Would remove"],
+  ],
+  redacted: [
+    ["removed", "Redacted"],
+    ["would_remove", "Would redact"],
+  ],
 };
 const SILENT_SUCCESS = 3;
 
 const isNew = ({ action, resent }) => action !== "allow" && !resent;
 export const outcomeBadge = (outcome) => badge(outcome, OUTCOMES[outcome]);
-export const headline = (event) => event.rule ?? (event.findings[0] && ruleName(event.findings.find(isNew) ?? event.findings[0]));
+export const headline = (event) =>
+  event.rule ?? (event.findings[0] && ruleName(event.findings.find(isNew) ?? event.findings[0]));
 
 /** Each stage's own outcome, or else the exchange's. */
 export function outcomeBadges({ outcome, effects = {}, findings, masked }) {

@@ -7,9 +7,15 @@ import { reload } from "./navigation.js";
 import { badge, may, toast } from "./widgets.js";
 
 export function sanctionView({ rule, until, tighten_by: by, enforced }, now) {
-  const [kind, label] = by == null ? [enforced ? "blocked" : "would_block", "Blocked"] : ["flagged", `Tightened by ${by}`];
+  const [kind, label] =
+    by == null ? [enforced ? "blocked" : "would_block", "Blocked"] : ["flagged", `Tightened by ${by}`];
   const end = until > now ? `until ${moment(until)}, in ${duration(until - now)}` : `until ${moment(until)}`;
-  return h(".line.sanction", badge(kind, enforced ? label : `Would be ${label.toLowerCase()}`), h("code", rule), h("span.note", end));
+  return h(
+    ".line.sanction",
+    badge(kind, enforced ? label : `Would be ${label.toLowerCase()}`),
+    h("code", rule),
+    h("span.note", end),
+  );
 }
 
 export function liftButton({ tenant, identity }, sanctions, status) {
@@ -20,5 +26,9 @@ export function liftButton({ tenant, identity }, sanctions, status) {
     reload();
   };
   const label = isBlocked ? "Unblock" : "Lift";
-  return sanctions.length > 0 && may(status, "admin") && h("button", { onclick, "aria-label": `${label} ${identity.slice(0, 8)}` }, label);
+  return (
+    sanctions.length > 0 &&
+    may(status, "admin") &&
+    h("button", { onclick, "aria-label": `${label} ${identity.slice(0, 8)}` }, label)
+  );
 }

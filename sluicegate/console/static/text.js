@@ -31,7 +31,15 @@ export const prose = (text) => text.split("`").map((piece, at) => (at % 2 ? h("c
  * Offsets count code points, as Python does, so the text is taken apart by code point and not by UTF-16 unit.
  */
 export function marked(passage, findings, labels) {
-  const { text, offset = 0, cut_at: cutAt, removed = [], redactions = [], masks = [], stand_ins: standIns = [] } = passage;
+  const {
+    text,
+    offset = 0,
+    cut_at: cutAt,
+    removed = [],
+    redactions = [],
+    masks = [],
+    stand_ins: standIns = [],
+  } = passage;
   const characters = Array.from(text);
   const place = (at) => Math.min(Math.max(at - offset, 0), characters.length);
   const span = (start, end, rest) => ({ start: place(start), end: place(end), ...rest });
@@ -51,7 +59,10 @@ export function marked(passage, findings, labels) {
     return edges.slice(1).map((end, at) => {
       const over = (spans) => spans.filter((own) => own.start <= edges[at] && end <= own.end);
       const piece = characters.slice(edges[at], end).join("");
-      return mark(over(stars).length ? mask(end - edges[at]) : visible(piece), over(marks).map(({ finding }) => finding));
+      return mark(
+        over(stars).length ? mask(end - edges[at]) : visible(piece),
+        over(marks).map(({ finding }) => finding),
+      );
     });
   };
   const cut = cutAt == null ? characters.length : place(cutAt);

@@ -23,7 +23,12 @@ export const asOf = ({ now }) => h("span.note", `As of ${clock(now, true)}`);
 
 /** The second click of a double one would land on the next page. */
 export function keyButton(label, key, action, attributes = {}) {
-  return h("button", { onclick: ({ detail }) => detail < 2 && action(), ...attributes }, label, h("kbd", key.toUpperCase()));
+  return h(
+    "button",
+    { onclick: ({ detail }) => detail < 2 && action(), ...attributes },
+    label,
+    h("kbd", key.toUpperCase()),
+  );
 }
 
 export function card(title, aside, ...content) {
@@ -39,7 +44,8 @@ export function stat(label, value, { note, kind, link }) {
 /** `columns` are headings; one that starts with # is of numbers. On a phone, each number shows its own heading. */
 export function table(columns, rows) {
   const heading = (name) => (name.startsWith("#") ? h("th.number", name.slice(1)) : h("th", name));
-  for (const row of rows) columns.forEach((name, at) => name.startsWith("#") && row.cells[at].setAttribute("data-label", name.slice(1)));
+  for (const row of rows)
+    columns.forEach((name, at) => name.startsWith("#") && row.cells[at].setAttribute("data-label", name.slice(1)));
   return h(".scroll", h("table", h("thead", h("tr", columns.map(heading))), h("tbody", rows)));
 }
 
@@ -49,7 +55,12 @@ export function clickableRow(link, ...cells) {
 }
 
 export function pasteAdvice(file) {
-  return h("p.note", file ? ["Paste this, as it is, at the end of ", h("code", file), "."] : "Save this as a file, and start the server with --policy FILE.");
+  return h(
+    "p.note",
+    file
+      ? ["Paste this, as it is, at the end of ", h("code", file), "."]
+      : "Save this as a file, and start the server with --policy FILE.",
+  );
 }
 
 export function yamlBox(yaml) {
@@ -69,11 +80,20 @@ export function meter(share, kind = "accent") {
 /** Buttons that set a parameter of the page. `options` maps each value to its label. */
 export function tabs(parameter, options, chosen) {
   const button = ([value, label]) =>
-    h("button", { name: `${parameter} ${value}`, "aria-pressed": String(value === chosen), onclick: () => change({ [parameter]: value }) }, label);
+    h(
+      "button",
+      {
+        name: `${parameter} ${value}`,
+        "aria-pressed": String(value === chosen),
+        onclick: () => change({ [parameter]: value }),
+      },
+      label,
+    );
   return h(".tabs", { role: "group", "aria-label": parameter }, Object.entries(options).map(button));
 }
 
-export const periodTabs = (period) => tabs("period", { "1h": "1 h", "24h": "24 h", "7d": "7 d", "30d": "30 d" }, period);
+export const periodTabs = (period) =>
+  tabs("period", { "1h": "1 h", "24h": "24 h", "7d": "7 d", "30d": "30 d" }, period);
 
 /** `everyone` labels the choice of no tenant, on pages that allow it. */
 export function tenantPicker(status, chosen, everyone) {

@@ -19,8 +19,14 @@ export async function timeline({ of: tenant, identity, conversation: id }) {
     section: "people",
     title: "Conversation",
     badges: [badge("neutral", tenant), identityLink(thread)],
-    tools: h("a", { href: href("events", thread) }, `${limited ? "The newest " : ""}${plural(exchanges.length, "exchange")}`),
-    content: steps.length ? h("ol.timeline", steps.map(stepView)) : card(null, null, empty("No events", "Nothing of this conversation is recorded.")),
+    tools: h(
+      "a",
+      { href: href("events", thread) },
+      `${limited ? "The newest " : ""}${plural(exchanges.length, "exchange")}`,
+    ),
+    content: steps.length
+      ? h("ol.timeline", steps.map(stepView))
+      : card(null, null, empty("No events", "Nothing of this conversation is recorded.")),
   };
 }
 
@@ -42,5 +48,10 @@ function stepView(run) {
     h("span.note", moment(event.time), run.length > 1 && ` to ${moment(last.time)}`),
   );
   const news = explanation.filter(({ is_repeat: isRepeat }) => !isRepeat);
-  return h(`li.stack.${event.outcome}`, heading, isHit && card(null, null, statements(news)), passages && conversation(passages, event));
+  return h(
+    `li.stack.${event.outcome}`,
+    heading,
+    isHit && card(null, null, statements(news)),
+    passages && conversation(passages, event),
+  );
 }

@@ -17,7 +17,11 @@ export async function event(parameters, status) {
     ...(await labelling(event, parameters, status)),
     section: parameters.queue ? "review" : "events",
     title: explanation.find(({ rule }) => rule)?.rule ?? headline(event) ?? "Exchange",
-    badges: [outcomeBadges(event), remarks(event), event.alike > 1 && badge("accent", `Same text in ${plural(event.alike, "event")}`)],
+    badges: [
+      outcomeBadges(event),
+      remarks(event),
+      event.alike > 1 && badge("accent", `Same text in ${plural(event.alike, "event")}`),
+    ],
     tools: parameters.queue && lastLabel(event.request_id),
     content: h(
       ".split",
@@ -33,7 +37,11 @@ export async function event(parameters, status) {
 }
 
 function textless(event, status) {
-  if (event.resent) return empty("Seen before", "The client sent this history again. Its text is kept with the event that first had it.");
+  if (event.resent)
+    return empty(
+      "Seen before",
+      "The client sent this history again. Its text is kept with the event that first had it.",
+    );
   if (!event.review) return empty("No text", "Text is stored only when a rule finds something.");
   if (!may(status, "review")) return empty("No text", "Reading it needs the role “review”.");
   return empty("No text", "It has expired, or this tenant keeps none.");
@@ -55,7 +63,12 @@ function fixCard(path) {
       yamlBox(yaml),
     );
   get(`${path}/exceptions`).then(({ file, exceptions }) =>
-    show(body, exceptions.length ? [pasteAdvice(file), exceptions.map(offer)] : h("p.note", "This rule or tenant is no longer in the policy.")),
+    show(
+      body,
+      exceptions.length
+        ? [pasteAdvice(file), exceptions.map(offer)]
+        : h("p.note", "No exception fits this hit. Change the setting that caused it."),
+    ),
   );
   return card("Fix this false alarm", null, body);
 }

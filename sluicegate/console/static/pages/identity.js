@@ -31,7 +31,9 @@ export async function identity({ of: tenant, identity }, status) {
   const row = (own) => {
     const isKnown = own.conversation != null;
     const link = isKnown ? conversationHref({ ...person, ...own }) : href("events", person);
-    const hits = Object.entries(HITS).map(([name, label]) => own[name] > 0 && badge(name, `${label} ${number(own[name])}`));
+    const hits = Object.entries(HITS).map(
+      ([name, label]) => own[name] > 0 && badge(name, `${label} ${number(own[name])}`),
+    );
     return clickableRow(
       link,
       h("td", h("a", { href: link }, plural(own.total, "exchange"), !isKnown && " in no conversation")),
@@ -39,7 +41,10 @@ export async function identity({ of: tenant, identity }, status) {
       h("td.note", `${moment(own.first)} to ${moment(own.last)}`),
     );
   };
-  const all = [limited && "Only the newest are listed. ", h("a", { href: href("events", person) }, "All of its events")];
+  const all = [
+    limited && "Only the newest are listed. ",
+    h("a", { href: href("events", person) }, "All of its events"),
+  ];
   return {
     section: "people",
     title: `Identity ${identity.slice(0, 8)}`,
@@ -51,7 +56,15 @@ export async function identity({ of: tenant, identity }, status) {
     ],
     content: [
       h("p.note", h("span.mono", identity), newest?.shared_key && ` · ${SHARED_KEY}.`),
-      sanctions.length > 0 && card("Now", null, h(".padded", sanctions.map((own) => sanctionView(own, status.now)))),
+      sanctions.length > 0 &&
+        card(
+          "Now",
+          null,
+          h(
+            ".padded",
+            sanctions.map((own) => sanctionView(own, status.now)),
+          ),
+        ),
       conversations.length
         ? card("Conversations", all, table(["Conversation", "Hits", "Time"], conversations.map(row)))
         : card(null, null, empty("No events", "Nothing is recorded for this identity.")),

@@ -19,14 +19,23 @@ const OTHERS = {
 };
 
 export async function overview({ tenant, period = "24h" }, status) {
-  const [traffic, queue] = await Promise.all([get("traffic", { tenant, period }), get("queue", { tenant, limit: FIRST_IN_QUEUE })]);
+  const [traffic, queue] = await Promise.all([
+    get("traffic", { tenant, period }),
+    get("queue", { tenant, limit: FIRST_IN_QUEUE }),
+  ]);
   endWalk();
   const found = (filters) => href("events", { period, ...filters });
   const total = (name) => sum(traffic.series.map((bar) => bar[name]));
   const tile = ([outcome, label]) =>
-    stat(label, total(outcome), { note: percent(total(outcome), total("total")), kind: outcome, link: found({ outcome }) });
+    stat(label, total(outcome), {
+      note: percent(total(outcome), total("total")),
+      kind: outcome,
+      link: found({ outcome }),
+    });
   // A request with an unknown key is no tenant's.
-  const others = Object.entries(OTHERS).filter(([name]) => name !== "unknown_key" || (status.operator.sees_all && !tenant));
+  const others = Object.entries(OTHERS).filter(
+    ([name]) => name !== "unknown_key" || (status.operator.sees_all && !tenant),
+  );
   const reviewAll = h("a", { href: href("review") }, `Review ${plural(queue.reviews.open, "item")}`);
   return {
     title: "Overview",
@@ -34,7 +43,11 @@ export async function overview({ tenant, period = "24h" }, status) {
     badges: h("span.note", `Policy loaded ${moment(status.policy.loaded)}`),
     tools: [asOf(status), tenantPicker(status, tenant, "All tenants"), periodTabs(period)],
     content: [
-      h(".stats", stat("Requests", total("total"), { note: `${number(total("clean"))} clean`, link: found() }), Object.entries(HITS).map(tile)),
+      h(
+        ".stats",
+        stat("Requests", total("total"), { note: `${number(total("clean"))} clean`, link: found() }),
+        Object.entries(HITS).map(tile),
+      ),
       h(".stats.minor", others.map(tile)),
       total("total")
         ? [charts(traffic), h(".halves", tenantsCard(traffic.tenants, status, found), rulesCard(traffic.rules, found))]
@@ -47,7 +60,9 @@ export async function overview({ tenant, period = "24h" }, status) {
 function charts({ series, step }) {
   const when = step > 3600 ? day : clock;
   const every = Math.ceil(series.length / 5);
-  const labels = series.map((bar, at) => [(at + 0.5) / series.length, when(bar.start)]).filter((_, at) => at % every === 1);
+  const labels = series
+    .map((bar, at) => [(at + 0.5) / series.length, when(bar.start)])
+    .filter((_, at) => at % every === 1);
   const part = (bar, kind, value, text, outcome) => ({
     kind,
     value,
@@ -55,19 +70,25 @@ function charts({ series, step }) {
     link: href("events", { since: bar.start, before: bar.start + step, outcome }),
   });
   const volume = series.map((bar) => [part(bar, "accent", bar.total, plural(bar.total, "request"))]);
-  const share = (bar, name) => part(bar, name, bar[name] / bar.total, `${number(bar[name])} ${OUTCOMES[name].toLowerCase()}`, name);
+  const share = (bar, name) =>
+    part(bar, name, bar[name] / bar.total, `${number(bar[name])} ${OUTCOMES[name].toLowerCase()}`, name);
   const rates = series.map((bar) => Object.keys(HITS).map((name) => share(bar, name)));
   return h(
     ".halves",
     card("Requests", null, barChart(volume, { labels, format: compact, least: 4 })),
-    card("Share of requests", legend(HITS), barChart(rates, { labels, format: (rate) => percent(rate, 1), least: 0.004 })),
+    card(
+      "Share of requests",
+      legend(HITS),
+      barChart(rates, { labels, format: (rate) => percent(rate, 1), least: 0.004 }),
+    ),
   );
 }
 
 const countCell = (count, link) => h("td.number", count ? h("a", { href: link }, number(count)) : h("span.note", "0"));
 
 /** The kinds of hit that some row has. Blocks, removals and flags are always there. */
-const hitColumns = (rows) => Object.keys(HITS).filter((name) => !name.startsWith("would") || rows.some((row) => row[name]));
+const hitColumns = (rows) =>
+  Object.keys(HITS).filter((name) => !name.startsWith("would") || rows.some((row) => row[name]));
 
 function tenantsCard(tenants, status, found) {
   const columns = hitColumns(tenants);
@@ -75,12 +96,23 @@ function tenantsCard(tenants, status, found) {
     const mode = status.tenants[tenant]?.mode;
     return h(
       "tr",
-      h("td.wide", h(".line", h("a", { href: found({ tenant }) }, tenant), mode && badge(mode === "block" ? "accent" : "neutral", mode))),
+      h(
+        "td.wide",
+        h(
+          ".line",
+          h("a", { href: found({ tenant }) }, tenant),
+          mode && badge(mode === "block" ? "accent" : "neutral", mode),
+        ),
+      ),
       countCell(counts.total, found({ tenant })),
       columns.map((outcome) => countCell(counts[outcome], found({ tenant, outcome }))),
     );
   };
-  return card("Tenants", null, h(".capped", table(["Tenant", "#Requests", ...columns.map((name) => `#${HITS[name]}`)], tenants.map(row))));
+  return card(
+    "Tenants",
+    null,
+    h(".capped", table(["Tenant", "#Requests", ...columns.map((name) => `#${HITS[name]}`)], tenants.map(row))),
+  );
 }
 
 function rulesCard(rules, found) {
@@ -92,6 +124,9 @@ function rulesCard(rules, found) {
       columns.map((outcome) => countCell(counts[outcome], found({ rule, outcome }))),
       countCell(counts.wrong, found({ rule, review: "wrong" })),
     );
-  const list = h(".capped", table(["Rule", ...columns.map((name) => `#${HITS[name]}`), "#False alarms"], rules.map(row)));
+  const list = h(
+    ".capped",
+    table(["Rule", ...columns.map((name) => `#${HITS[name]}`), "#False alarms"], rules.map(row)),
+  );
   return card("Busiest rules", null, rules.length ? list : empty("Nothing flagged", "No rule fired in this period."));
 }

@@ -11,7 +11,10 @@ export async function people({ tenant }, status) {
       "tr",
       h("td", identityLink(person)),
       h("td.name", person.tenant),
-      h("td.wide", person.sanctions.map((sanction) => sanctionView(sanction, status.now))),
+      h(
+        "td.wide",
+        person.sanctions.map((sanction) => sanctionView(sanction, status.now)),
+      ),
       h("td", liftButton(person, person.sanctions, status)),
     );
   const list = people.length

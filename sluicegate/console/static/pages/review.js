@@ -9,7 +9,10 @@ import { card, empty, keyButton, may, tabs } from "../widgets.js";
 
 export async function review(parameters, status) {
   const { review = "open", offset } = parameters;
-  const [selection, walk] = [{ ...selectionOf(parameters), review }, { ...filtersOf(parameters), queue: review }];
+  const [selection, walk] = [
+    { ...selectionOf(parameters), review },
+    { ...filtersOf(parameters), queue: review },
+  ];
   const { events, reviews, pager } = await loadPage("queue", selection, offset);
   endWalk();
   const queues = Object.entries({ open: "To review", ...VERDICTS });

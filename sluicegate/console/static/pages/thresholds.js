@@ -14,7 +14,11 @@ export async function thresholds({ tenant, period = "24h", stage = "input" }, st
   const nothing = empty("No scores in this period", "Send this tenant some traffic, in log mode if you like.");
   return {
     title: "Thresholds",
-    tools: [tenantPicker(status, tenant), tabs("stage", { input: "Prompts", output: "Answers" }, stage), periodTabs(period)],
+    tools: [
+      tenantPicker(status, tenant),
+      tabs("stage", { input: "Prompts", output: "Answers" }, stage),
+      periodTabs(period),
+    ],
     content: levels && scores.cells.length ? explorer(scores, levels) : card(null, null, nothing),
   };
 }
@@ -43,12 +47,16 @@ function explorer({ cells, limited, file, yaml: template }, levels) {
     }
     show(stats, effects(cells, chosen));
     show(chart, histogram(cells, chosen, now));
-    show(yaml, yamlBox(template.replace(/(flag|block): (?:FLAG|BLOCK)$/gm, (_, name) => `${name}: ${chosen[name] / 100}`)));
+    show(
+      yaml,
+      yamlBox(template.replace(/(flag|block): (?:FLAG|BLOCK)$/gm, (_, name) => `${name}: ${chosen[name] / 100}`)),
+    );
   };
 
   const controls = [slider("flag", "Flag from", "flagged"), slider("block", "Block from", "would_block")];
   const counted = `${limited ? "The newest " : ""}${plural(count(cells), "exchange")}, on a log scale`;
-  const advice = "Tool results, exact filters and session rules don't go by these thresholds, and are counted as recorded.";
+  const advice =
+    "Tool results, exact filters and session rules don't go by these thresholds, and are counted as recorded.";
   draw();
   return [
     stats,
@@ -60,7 +68,8 @@ function explorer({ cells, limited, file, yaml: template }, levels) {
 const count = (cells, holds = () => true) => sum(cells.filter(holds).map((cell) => cell.count));
 
 function effects(cells, { flag, block }) {
-  const level = (cell) => Math.max(cell.floor, cell.blocks_at >= block ? cell.reach : cell.flags_at >= flag ? FLAGGED : 0);
+  const level = (cell) =>
+    Math.max(cell.floor, cell.blocks_at >= block ? cell.reach : cell.flags_at >= flag ? FLAGGED : 0);
   const compared = (some, wanted) => {
     const [chosen, recorded] = [level, (cell) => cell.recorded].map((of) => count(some, (cell) => of(cell) === wanted));
     const difference = `${number(Math.abs(chosen - recorded))} ${chosen > recorded ? "more" : "fewer"} than recorded`;
@@ -73,7 +82,9 @@ function effects(cells, { flag, block }) {
   const ofLabelled = (label, review) => {
     const some = cells.filter((cell) => cell.review === review);
     const [value, note] = compared(some, BLOCKED);
-    return some.length ? stat(label, `${number(value)} of ${number(count(some))}`, { note }) : stat(label, "–", { note: "none labelled yet" });
+    return some.length
+      ? stat(label, `${number(value)} of ${number(count(some))}`, { note })
+      : stat(label, "–", { note: "none labelled yet" });
   };
   return [
     ofAll("Would block", BLOCKED, "would_block"),
@@ -91,5 +102,11 @@ function histogram(cells, chosen, now) {
     return [{ kind: kind(bin), value, title: `${(bin / 100).toFixed(2)}: ${plural(value, "exchange")}` }];
   });
   const line = ([name, bin]) => h(".rule-line", { style: { left: `${bin / 1.01}%` } }, h("span", name));
-  return barChart(bars, { labels: LABELS, format: compact, least: 10, logarithmic: true, overlay: Object.entries(now).map(line) });
+  return barChart(bars, {
+    labels: LABELS,
+    format: compact,
+    least: 10,
+    logarithmic: true,
+    overlay: Object.entries(now).map(line),
+  });
 }

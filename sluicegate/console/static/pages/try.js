@@ -41,13 +41,24 @@ export async function tryPage({ tenant }, status) {
   };
 }
 
-function verdictView({ verdict, passages, explanation }, trial, levels) {
+function verdictView({ verdict, passages, explanation, topic }, trial, levels) {
   const isUnasked = trial.response && verdict.effects?.input?.effect === "refused";
   const summary = card(
     "Verdict",
     h(".line", outcomeBadges(verdict)),
     statements(explanation),
+    topic && nearestTopic(topic),
     isUnasked && h("p.note.padded", "So there would be no answer. To judge this one alone, clear the prompt."),
   );
-  return h(".split", h(".stack", summary, conversation(passages, verdict)), h(".stack", findingsCard(verdict), scoresCard(verdict.scores, levels)));
+  return h(
+    ".split",
+    h(".stack", summary, conversation(passages, verdict)),
+    h(".stack", findingsCard(verdict), scoresCard(verdict.scores, levels)),
+  );
+}
+
+function nearestTopic({ name, list, match, score, threshold }) {
+  const fit = `(${list === "allow" ? "allowed" : "denied"}), with a match of ${match.toFixed(2)}`;
+  const bounds = `The topic score is ${score.toFixed(2)}, and it refuses from ${threshold.toFixed(2)}.`;
+  return h("p.padded.topic", "Nearest topic: ", h("code", name), ` ${fit}. ${bounds}`);
 }
