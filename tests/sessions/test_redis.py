@@ -23,7 +23,7 @@ async def test_every_key_expires_and_a_request_reads_once(connect, redis_server)
     client.config_resetstat()
     await exchange(sessions, POLICY, "one", answered(), "two")
     assert client.info("commandstats")["cmdstat_mget"]["calls"] == 1
-    assert len(client.keys()) == 5
+    assert len(client.keys()) == 6
     assert all(client.ttl(key) > 0 for key in client.scan_iter())
 
 
