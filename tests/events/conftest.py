@@ -1,7 +1,22 @@
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+from sluicegate.events.settings import EventSettings
+from sluicegate.events.store import EventStore
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request):
+    return request.getfixturevalue("postgres").new_schema() if request.param == "postgres" else None
+
+
+@pytest.fixture
+def store(url, tmp_path):
+    with closing(EventStore.open(EventSettings(database_url=url), tmp_path)) as store:
+        yield store
 
 
 @pytest.fixture

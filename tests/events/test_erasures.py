@@ -14,11 +14,6 @@ from sluicegate.events.store.database import Database
 from sluicegate.events.summary import summarise
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def url(request):
-    return request.getfixturevalue("postgres").new_schema() if request.param == "postgres" else None
-
-
 @pytest.fixture
 def stores(url, tmp_path):
     settings = EventSettings(database_url=url)

@@ -8,23 +8,11 @@ from support.events import hit, make_event, stored
 
 from sluicegate.core import Action, Message, Role
 from sluicegate.events.record import HitDetails
-from sluicegate.events.settings import EventSettings
-from sluicegate.events.store import EventStore, Search
+from sluicegate.events.store import Search
 from sluicegate.events.store.database import Database
 from sluicegate.events.store.words import word_hashes
 
 FLAG = hit("content.violence", 0.6, Action.FLAG, stage="output")
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def url(request):
-    return request.getfixturevalue("postgres").new_schema() if request.param == "postgres" else None
-
-
-@pytest.fixture
-def store(url, tmp_path):
-    with closing(EventStore.open(EventSettings(database_url=url), tmp_path)) as store:
-        yield store
 
 
 @pytest.fixture

@@ -23,17 +23,6 @@ FLAG = hit("classifier.attack", 0.6, Action.FLAG)
 LEAK = hit("content.unsafe", 0.55, Action.FLAG, stage="output")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def url(request):
-    return request.getfixturevalue("postgres").new_schema() if request.param == "postgres" else None
-
-
-@pytest.fixture
-def store(url, tmp_path):
-    with closing(EventStore.open(EventSettings(database_url=url), tmp_path)) as store:
-        yield store
-
-
 sqlite_only = pytest.mark.parametrize("url", [None], ids=["sqlite"])
 
 
