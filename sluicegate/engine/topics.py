@@ -9,7 +9,7 @@ from sluicegate.core import Action, Conversation, Finding, Role, Segment, TextKi
 from sluicegate.core.conversation import is_client_note
 from sluicegate.engine.cache import FairCache
 from sluicegate.engine.context import ExchangeContext
-from sluicegate.filters.topics.matching import TopicScores, Topics
+from sluicegate.filters.topics.matching import Topics, TopicScores
 from sluicegate.filters.topics.settings import FILTER, OFF_TOPIC
 from sluicegate.models.static_embedding import Gist
 from sluicegate.policies.enforcement import Suspect, overlap
