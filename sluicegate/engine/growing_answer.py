@@ -15,7 +15,9 @@ from sluicegate.engine.reply import ReplyStages
 from sluicegate.streaming.inspector import ReplySettings, State
 from sluicegate.streaming.protocol import Command, DataReceived, Finish, HeadersReceived, Send
 
-_CONTEXT = 128  # characters of released text that a trial reads before the held text
+# Characters of released text that a trial reads before the held text. It reads more while a filter is in
+# doubt, which shows in how many pieces are held.
+_CONTEXT, _CONTEXT_IN_DOUBT, _USUALLY_HELD = 256, 2048, 3
 _TAIL = 64  # the end of a long addition is a piece of its own, since a piece is released only whole
 _HEAD = HeadersReceived(200, {}, is_stream=True)
 _END = sse.encode(DONE)
@@ -66,7 +68,8 @@ class GrowingAnswer:
 
     def _start_of_context(self) -> int:
         first, characters = self._first_held, 0
-        while first and characters < _CONTEXT * len(self._texts):
+        in_doubt = len(self._pieces) - first > _USUALLY_HELD * len(self._texts)
+        while first and characters < (_CONTEXT_IN_DOUBT if in_doubt else _CONTEXT) * len(self._texts):
             first -= 1
             characters += len(self._pieces[first][1])
         return first
