@@ -97,5 +97,5 @@ class History:
         if not starts:  # a retry, or more tool results in the same turn
             if not found:
                 steps.start_turn()
-            steps.add_scores(scores[self.newest :])
+            steps.add_scores(scores[max([self.newest, *self._users[-1:]]) :])
         return steps
