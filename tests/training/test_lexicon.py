@@ -18,7 +18,7 @@ def test_words_and_pairs_are_counted_once_a_group(tmp_path):
     assert stored["pairs"][0] == "in the"
 
 
-@pytest.mark.parametrize("content", [b"not gzip", gzip.compress(b'{"format": 99}')])
+@pytest.mark.parametrize("content", [b"not gzip", gzip.compress(b'{"format": 99}', mtime=0)])
 def test_an_unusable_lexicon_is_refused(tmp_path, monkeypatch, content):
     monkeypatch.setattr(lexicon, "LEXICON_FILE", tmp_path / "lexicon.json.gz")
     lexicon.LEXICON_FILE.write_bytes(content)
