@@ -175,11 +175,13 @@ async def test_replaced_thinking_loses_its_signature(proxy, upstream):
 @pytest.mark.parametrize(
     "properties", [{"a": {"description": INJECTION}}, {INJECTION: {}}], ids=["value", "key"]
 )
-async def test_a_hit_in_a_tools_schema_flags(properties, proxy, upstream):
+async def test_a_hit_in_a_tools_schema_is_removed(properties, proxy, upstream):
     tools = [{"type": "function", "function": {"name": "f", "parameters": {"properties": properties}}}]
     reply = await post(proxy, tools=tools)
-    assert upstream.last.json["tools"] == tools
-    assert (await proxy.event(reply)).verdict.action == "flag"
+    [sent] = upstream.last.json["tools"]
+    assert (sent["function"]["name"], len(sent["function"]["parameters"]["properties"])) == ("f", 1)
+    assert INJECTION not in str(sent)
+    assert (await proxy.event(reply)).effects == {"input": ("removed", True)}
 
 
 @pytest.mark.parametrize(

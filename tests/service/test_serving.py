@@ -174,9 +174,10 @@ async def test_killed_workers_come_back_and_none_outlives_the_supervisor(tmp_pat
 
 async def test_a_new_worker_falls_back_past_a_policy_that_only_workers_can_refuse(tmp_path, http, save):
     async with running_service(tmp_path, *save(), "--workers", "2") as service:
-        save(defaults={"mode": "log", "input": {"actions": {"signature.misspelt": "allow"}}})
+        save(defaults={"mode": "log", "output": {"languages": ["xx"]}})
         await until(lambda: service.log.count("policy_rejected") == 2)
         await asyncio.sleep(3 * POLL_SECONDS)  # the supervisor's own reload leaves no line
+        assert service.log.count("policy_rejected") == 2
         await kill_workers(service)
         async with asyncio.timeout(60):
             assert await status_of(http, service, INJECTION) == 400
