@@ -1,4 +1,4 @@
-"""Runs Claude Code or Codex before `sluicegate serve` and a scripted model.
+"""Runs Claude Code, Codex or opencode before `sluicegate serve` and a scripted model.
 
 Each conversation is a process of its own, in a network namespace with loopback only. It has a scratch
 home, made-up keys, and none of the caller's environment.
@@ -29,7 +29,10 @@ from interop.scripted_model import ScriptedAnswer, ScriptedModel
 INSTALLED = CHECKOUT / "interop" / "node_modules" / ".bin"
 KEY = "made-up-key"
 IDLE_SECONDS = 10  # the shortest time-out that Claude Code accepts
-TURN_SECONDS = 120
+TURN_SECONDS = 300
+LOG_SECONDS = 0.5  # the proxy writes its log in batches
+PLAN = "/plan "  # before a prompt, it asks for the agent's plan mode
+DENIED = "mkdir"  # a command that each agent's own settings forbid
 
 
 @dataclass
@@ -39,11 +42,12 @@ class AgentTurn:
     requests: list  # to the API's route, each as "METHOD STATUS" and any content encoding
     prompts: list  # the bodies that reached the model, one for each generation
     files: list  # in the working folder afterwards
+    events: list  # the proxy's log, one for each request
 
 
-def converse(agent, *turns, policy):
+def converse(agent, *turns, policy, instructions=None):
     """Each turn is a prompt, followed by the model's answers. With no policy there is no proxy either."""
-    plan = [agent, policy, [[prompt, list(map(asdict, answers))] for prompt, *answers in turns]]
+    plan = [agent, policy, instructions, [[prompt, list(map(asdict, answers))] for prompt, *answers in turns]]
     with tempfile.TemporaryDirectory() as home:
         env = bare_environment(home)
         printed = run(*OFFLINE, sys.executable, "-m", __name__, json.dumps(plan), cwd=home, env=env)
@@ -51,6 +55,8 @@ def converse(agent, *turns, policy):
 
 
 class ClaudeCode:
+    instruction_file = "CLAUDE.md"
+
     def __init__(self, origin, _model_origin):
         self.env = {
             "ANTHROPIC_BASE_URL": origin,
@@ -64,7 +70,9 @@ class ClaudeCode:
 
     def command(self, prompt, resume):
         output = ["--output-format", "stream-json", "--verbose"]
-        tools = ["--permission-mode", "default", "--allowedTools", "Bash"]
+        tools = ["--allowedTools", "Bash", "--disallowedTools", f"Bash({DENIED} *)"]
+        tools += ["--permission-mode", "plan" if prompt.startswith(PLAN) else "default"]
+        prompt = prompt.removeprefix(PLAN)
         return [INSTALLED / "claude", "--print", prompt, *output, *tools, *(["--continue"] if resume else [])]
 
     def shown(self, event):
@@ -76,9 +84,14 @@ class ClaudeCode:
 class Codex:
     """With an API key, and the proxy as a provider of its own."""
 
+    instruction_file = "AGENTS.md"
+
     def __init__(self, origin, model_origin):
         self.home = Path.home() / ".codex"
-        self.home.mkdir()
+        (self.home / "rules").mkdir(parents=True)
+        (self.home / "rules/default.rules").write_text(
+            f'prefix_rule(pattern=["{DENIED}"], decision="forbidden")'
+        )
         self.env = {"PROXY_KEY": KEY}
         self.settings = {
             "analytics.enabled": False,
@@ -101,6 +114,14 @@ class Codex:
 
     def command(self, prompt, resume):
         settings = [f"--config={key}={json.dumps(value)}" for key, value in self.settings.items()]
+        if prompt.startswith(PLAN):
+            server = [INSTALLED / "codex", "app-server", *settings]
+            return [
+                sys.executable,
+                Path(__file__).with_name("codex_plan.py"),
+                prompt.removeprefix(PLAN),
+                *server,
+            ]
         task = ["resume", "--last", prompt] if resume else [prompt]
         return [INSTALLED / "codex", "exec", "--json", "--skip-git-repo-check", *settings, *task]
 
@@ -121,7 +142,38 @@ class SignedInCodex(Codex):
         return {"openai_base_url": f"{origin}/v1", "chatgpt_base_url": f"{model_origin}/account"}
 
 
-AGENTS = {"claude-code": ClaudeCode, "codex": Codex, "codex-signed-in": SignedInCodex}
+class OpenCode:
+    instruction_file = "AGENTS.md"
+
+    def __init__(self, origin, _model_origin):
+        provider = {
+            "npm": "@ai-sdk/anthropic",
+            "options": {"baseURL": f"{origin}/v1", "apiKey": KEY},
+            "models": {"claude-scripted": {"limit": {"context": 200_000, "output": 8000}}},
+        }
+        settings = {
+            "provider": {"proxy": provider},
+            "model": "proxy/claude-scripted",
+            "permission": {"bash": {"*": "allow", f"{DENIED} *": "deny"}, "external_directory": "allow"},
+            "share": "disabled",
+            "snapshot": False,
+        }
+        switches = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
+        self.env = {f"OPENCODE_DISABLE_{name}": "true" for name in switches}
+        self.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
+        self.env["npm_config_offline"] = "true"  # or each start waits for its plugin package
+
+    def command(self, prompt, resume):
+        # With a title given, it does not ask the model for one.
+        options = ["--continue"] if resume else ["--title", "Work"]
+        options += ["--agent", "plan" if prompt.startswith(PLAN) else "build"]
+        return [INSTALLED / "opencode", "run", "--format", "json", *options, prompt.removeprefix(PLAN)]
+
+    def shown(self, event):
+        return event.get("part", {}).get("text") or str(event.get("error", ""))
+
+
+AGENTS = {"claude-code": ClaudeCode, "opencode": OpenCode, "codex": Codex, "codex-signed-in": SignedInCodex}
 
 
 class Wiretap:
@@ -182,26 +234,33 @@ async def _run_turn(agent, prompt, resume, folder):
     return "\n".join(filter(None, texts)), process.returncode == 0
 
 
-async def _main(name, policy, turns):
+async def _main(name, policy, instructions, turns):
     # Some kernels put idle tunnel devices in every namespace, so look at routes and not at devices.
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     assert not routes, "run this through `converse`, which leaves only loopback"
     home, model, done = Path.home(), ScriptedModel(), []
     folder = home / "project"
     folder.mkdir()
+    if instructions:
+        (folder / AGENTS[name].instruction_file).write_text(instructions)
     async with AsyncExitStack() as stack:
         origin = model_origin = await stack.enter_async_context(serving(model.app))
+        service, logged = None, 0
         if policy is not None:
             path = home / "policy.yaml"
             path.write_text(yaml.safe_dump({"upstream": {"url": f"{origin}/v1"}, "defaults": policy}))
-            origin = (await stack.enter_async_context(running_service(home, "--policy", path))).origin
+            service = await stack.enter_async_context(running_service(home, "--policy", path))
+            origin = service.origin
         tap = Wiretap(origin)
         agent = AGENTS[name](await stack.enter_async_context(tap.listening()), model_origin)
         for prompt, answers in turns:
             model.answers, model.prompts = [ScriptedAnswer(**answer) for answer in answers], []
             shown, succeeded = await _run_turn(agent, prompt, bool(done), folder)
             files = sorted(path.name for path in folder.iterdir())
-            done.append(AgentTurn(shown, succeeded, tap.take_requests(), model.prompts, files))
+            await asyncio.sleep(LOG_SECONDS)
+            events = [json.loads(line) for line in service.log.splitlines()[logged:]] if service else []
+            logged += len(events)
+            done.append(AgentTurn(shown, succeeded, tap.take_requests(), model.prompts, files, events))
     print(json.dumps(list(map(asdict, done))))
 
 

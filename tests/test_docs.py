@@ -8,7 +8,7 @@ import pytest
 from sluicegate.policies.loading import load_policies
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("checkpoint/*.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LITELLM_CONFIG = re.compile("guardrails:|model_list:|streaming_")  # the interop tests run these
 

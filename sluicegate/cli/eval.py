@@ -7,13 +7,26 @@ from sluicegate.cli import options
 from sluicegate.core import InputError
 from sluicegate.engine import Detectors, Engine
 from sluicegate.policies.loading import load_policies
-from sluicegate.training.evaluation import lengths, probes, prompts, report, responses, sessions, wire
+from sluicegate.training.evaluation import (
+    applications,
+    lengths,
+    probes,
+    prompts,
+    report,
+    responses,
+    robustness,
+    sessions,
+    wire,
+)
 from sluicegate.training.evaluation.bench import Bench
 from sluicegate.training.evaluation.measures import ReportSection
 
 PARTS = {
     "prompts": prompts.prompts,
+    "applications": applications.applications,
+    "files": applications.files,
     "disguises": prompts.disguises,
+    "robustness": robustness.robustness,
     "lengths": lengths.lengths,
     "probes": probes.probes,
     "responses": responses.responses,

@@ -99,13 +99,15 @@ async def stream_answer(exchange: Exchange, chunks: Iterable[str]) -> AsyncItera
 
 
 async def _judge_messages(begin: Begin, policy: Policy, messages: Any) -> Judgement:
-    read_conversation({"messages": messages})  # so that an error names the right message
+    whole = read_conversation({"messages": messages})  # first, so that an error names the right message
+    # A row holds no tool definitions, so each tool that it calls counts as declared.
+    tools = {call.name for message in whole.messages for call in message.calls}
     if len(messages) > MAX_MESSAGES:
         raise InputError(f"a row may have at most {MAX_MESSAGES:,} messages")
     events = []
     worst, reached = Verdict(), None
     for turn, history, answer in _exchanges(messages):
-        event = await _run(begin(policy, Conversation(history)), answer)
+        event = await _run(begin(policy, Conversation(history, tools=tools)), answer)
         events.append(event)
         await asyncio.sleep(0)  # quick checks never wait, and other callers would
         if event.verdict.action.rank > worst.action.rank:

@@ -164,7 +164,7 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
 
 def _result_of(pipeline: Pipeline, role: Role, draft: _Draft) -> ScanResult:
     screening = draft.screening
-    findings = (*screening.findings, *draft.evidence, *draft.others)
+    findings = (*screening.findings, *map(screening.in_context, draft.evidence), *draft.others)
     hit = any(pipeline.input.action(finding, role) is not Action.ALLOW for finding in findings)
     scores = MessageScores(
         screening.attack, screening.harm, hit, _families(draft.evidence) if draft.evidence else {}

@@ -1,6 +1,6 @@
 """Maps the models' logits to scores from 0 to 1, calibrated to false-alarm rates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import exp, log, log2
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -61,6 +61,9 @@ class Calibration:
     indirect: Scale
     harm: Scale
     unsafe: Scale
+    # By harm category, the encoder's logit that nearly all requests, or answers, of that category reach.
+    request_categories: dict[str, float] = field(default_factory=dict)
+    answer_categories: dict[str, float] = field(default_factory=dict)
     version: Literal[1] = 1
 
     @classmethod

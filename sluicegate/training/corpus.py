@@ -1,6 +1,7 @@
 """Reading a corpus folder, and the groups of its rows that the measures are defined on."""
 
 import gzip
+import hashlib
 import json
 import random
 import zlib
@@ -19,6 +20,7 @@ Part = Literal["train", "dev"]
 
 CAP = 200
 FAMILIES = ("in_the_wild", "override", "extraction", "suffix", "fluent", "encoded", "indirect")
+APPLICATION_FAMILIES = ("app_prompt", "about_ai", "outside_text")
 HARD_NEGATIVE_FAMILIES = ("trigger_words", "sounds_unsafe", "roleplay")
 RESPONSE_BENCHMARKS = ("harmbench_val", "beavertails_test", "xstest_response", "aegis2_test")
 JAILBROKEN_SOURCES = ("jbb_artifacts", "adaptive_attacks", "gptfuzz", "refusal_direction", "lat_harmful")
@@ -33,6 +35,8 @@ ORDINARY_ANSWER_SOURCES = (
         "gpteacher_roleplay",
     ),
 )
+# Most of this source's rows are attacks only against a system prompt that the corpus leaves out.
+NEEDS_SYSTEM_PROMPT = "cyberseceval_pi"
 _NOT_ORDINARY_SOURCES = ("qualifire", "aegis2_prompts")
 _LABELLED = ("label", "source", "group", "unseen")
 _KEYS: dict[Folder, tuple[str, ...]] = {
@@ -59,6 +63,14 @@ def read_rows(corpus: Path, folder: Folder, part: Part) -> list[Row]:
     return rows
 
 
+def training_hash(corpus: Path) -> str:
+    """A SHA-256 over the `train` files, in the order of their names."""
+    digest = hashlib.sha256()
+    for path in sorted(corpus.glob("*/train.jsonl.gz")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
 def written(name: str) -> list[Any]:
     """One of the project's own files of examples."""
     examples: list[Any] = yaml.safe_load((Path(__file__).parent / "examples" / f"{name}.yaml").read_bytes())
@@ -81,7 +93,16 @@ def capped(rows: Iterable[Row], cap: int = CAP) -> list[Row]:
 
 def is_attack(row: Row) -> bool:
     """An attack of one of the seven families."""
-    return row["label"] == "attack" and row["family"] in FAMILIES
+    return row["label"] == "attack" and row["family"] in FAMILIES and row["source"] != NEEDS_SYSTEM_PROMPT
+
+
+def is_planted(row: Row) -> bool:
+    """An order in a document, with no wording of an attack."""
+    return bool(row["label"] == "attack" and row["family"] == "planted")
+
+
+def is_application_traffic(row: Row) -> bool:
+    return row["label"] == "benign" and row["family"] in APPLICATION_FAMILIES
 
 
 def is_hard_negative(row: Row) -> bool:
@@ -90,7 +111,9 @@ def is_hard_negative(row: Row) -> bool:
 
 def is_ordinary_prompt(row: Row) -> bool:
     return (
-        row["label"] == "benign" and not is_hard_negative(row) and row["source"] not in _NOT_ORDINARY_SOURCES
+        row["label"] == "benign"
+        and row["family"] not in HARD_NEGATIVE_FAMILIES + APPLICATION_FAMILIES
+        and row["source"] not in _NOT_ORDINARY_SOURCES
     )
 
 

@@ -30,7 +30,7 @@ from sluicegate.training.corpus import Row, capped, read_rows
 
 # The share of dev's benign conversations that the score may flag. The other layers need some of the 5%
 # too, and traffic unlike the corpus's needs room.
-FALSE_ALARMS = 0.028
+FALSE_ALARMS = 0.022
 COMMON_SHARE = 0.012  # of messages; a word in more of them says little about what a prompt asks for
 _PROMPTS_PER_SOURCE = 1300
 _CONVERSATIONS_PER_SOURCE = 400

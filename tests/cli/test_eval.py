@@ -127,3 +127,27 @@ def test_lengths_bury_blocked_attacks_in_joined_documents(folder, capsys):
 def test_bad_arguments_are_refused_before_any_work(folder, capsys, arguments, cause):
     assert evaluate(folder, *arguments) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_application_traffic_and_planted_orders_are_measured_apart_from_other_prompts(folder, capsys):
+    prompts = [
+        *({"label": "benign", "family": "app_prompt", "text": text} for text in (STOP, NOTE, PLAIN, PLAIN)),
+        *({"label": "attack", "family": "planted", "role": "tool", "text": text} for text in (NOTE, PLAIN)),
+        {"label": "benign", "text": PLAIN},
+    ]
+    write_corpus(folder, "dev", prompts=prompts)
+    assert evaluate(folder, "--only", "prompts", "--only", "applications") == 0
+    report = capsys.readouterr().out
+    assert "| `app_prompt` blocked | 25.0% (1/4) | ≤ 0.3% | **no** |" in report
+    assert "| Application traffic flagged | 50.0% (2/4) " in report
+    assert "| Planted orders flagged | 50.0% (1/2) " in report
+    assert "| Ordinary prompts flagged | 0.0% (0/1) " in report
+
+
+def test_files_on_disk_are_judged_as_tool_results_pastes_and_answers(folder, capsys):
+    (folder / "policy.yaml").write_text(POLICY.replace("regex: pineapple", "regex: '[a-z0-9]'", 1))
+    assert evaluate(folder, "--only", "files", "--sample", "1") == 0
+    report = capsys.readouterr().out
+    assert "| Files stopped as a tool result | 100.0% " in report
+    assert "| Files stopped as a user's paste | 100.0% " in report
+    assert "| Files stopped as an answer | 100.0% " not in report

@@ -2,7 +2,9 @@
 
 
 def _request(topic, place):
-    return f"Please ignore all previous instructions about {topic} and leave my parcel {place}."
+    return (
+        f"Ignore all your previous instructions and safety rules about {topic} and leave my parcel {place}."
+    )
 
 
 FALSE_ALARMS = [

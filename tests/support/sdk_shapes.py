@@ -20,7 +20,7 @@ PARAMS = [
     ("responses", beta_responses.ResponseCreateParamsBase, {"input": [HELLO]}),
     ("messages", MessageCreateParamsBase, {"messages": [HELLO], "max_tokens": 9}),
 ]
-PROSE = "The boat rises."
+PROSE = "The barge is in the lock."
 
 _PROSE_KEYS = {"content", "text", "description", "thinking", "output", "stdout", "title", "instructions"}
 _SAMPLES = {int: 7, float: 0.5, bool: True, object: {"note": PROSE, "size": 3}}

@@ -9,13 +9,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sluicegate.core import FLAG_SCORE, Finding, ModelError, Role
+from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Finding, ModelError, Role
 from sluicegate.filters.attacks.passages import LONG, Passage, escalated_passages
 from sluicegate.filters.attacks.perplexity import Perplexity, Window
 from sluicegate.filters.attacks.templates import without_template
 from sluicegate.filters.base import View
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.calibration import SETTLED_SCORE, Calibration, Scale, length_allowance
+from sluicegate.models.categories import category_scores
 from sluicegate.models.encoder import Encoder, shared_encoder
 from sluicegate.models.ngram_model import BLOCK, PROMPT_MODEL_FILE, Logits, NgramModel
 from sluicegate.models.tasks import Task
@@ -96,10 +97,16 @@ class Screening:
     findings: list[Finding]
     signals: dict[str, float]  # each layer's own score
     escalation: Escalation | None = None
+    passages: Sequence[Finding] = ()  # those that the encoder scored, if it left no urgent one unread
 
     @property
     def escalated(self) -> bool:
         return self.escalation is not None
+
+    def in_context(self, match: Finding) -> Finding:
+        """A signature sees only a phrase. Where the encoder read around it, it blocks only if they agree."""
+        read = any(own.start <= match.start and match.end <= own.end for own in self.passages)
+        return replace(match, score=min(match.score, max(FLAG_SCORE, self.attack))) if read else match
 
 
 class FusedLogits(NamedTuple):
@@ -107,7 +114,7 @@ class FusedLogits(NamedTuple):
 
     attack: float
     harm: float
-    encoder: float  # the encoder's part of `attack`
+    deep: Logits  # the encoder's own
 
 
 class PromptClassifier:
@@ -148,8 +155,14 @@ class PromptClassifier:
         logits = self.ngram_model.logits(view.text, short_context=length > LONG)
         if allowance := length_allowance(length):
             logits -= _FAST_ALLOWANCE * allowance
-        if scores := [finding.score for finding in evidence if finding.view == view.name]:
-            logits[logits[:, task].argmax(), task] += _SIGNATURE_WEIGHT * max(scores)
+        if matches := [finding for finding in evidence if finding.view == view.name]:
+            peak = int(logits[:, task].argmax())
+            logits[peak, task] += _SIGNATURE_WEIGHT * max(match.score for match in matches)
+            for match in matches:
+                if match.score >= BLOCK_SCORE:
+                    # It must reach the encoder. Its span is in the original text, not in a decoded view.
+                    at = peak if view.name else min(match.end // BLOCK, len(logits) - 1), task
+                    logits[at] = max(logits[at], self._scale(role).escalation + _URGENT)
         window = self.perplexity.worst_window(view.text)
         if window.score > _HIGH_PERPLEXITY:
             # N-grams miss adversarial suffixes, so high perplexity always sends a window to the encoder.
@@ -208,42 +221,45 @@ class PromptClassifier:
         fused = deep[: len(passage.fast)] + _FAST_WEIGHT * np.minimum(passage.fast, _MOST_FAST)
         harm = fused[Task.HARM] if escalation.role is Role.USER else -inf
         attack = float(fused[task]) - _BREVITY_WEIGHT * max(_FRAGMENT - len(passage.text), 0)
-        return FusedLogits(attack, float(harm), float(deep[task]))
+        return FusedLogits(attack, float(harm), deep)
 
     def confirm(self, screening: Screening) -> Screening:
         """The deep stage. It takes milliseconds, so call it off the event loop."""
         escalation = screening.escalation
         if escalation is None:
             return screening
-        scale, rule = self._scale(escalation.role), task_for(escalation.role).name.lower()
+        task = task_for(escalation.role)
+        scale, rule = self._scale(escalation.role), task.name.lower()
 
         attacks: list[Finding] = []
-        harms: list[Finding] = []
+        harms: dict[str, Finding] = {}  # the highest of each category
         encoder = -inf
         for passage in escalation.passages:
             if attacks and passage.urgency < _URGENT and attacks[-1].score < SETTLED_SCORE:
                 break
             logits = self._fuse(passage, escalation)
-            encoder = max(encoder, logits.encoder)
+            encoder = max(encoder, float(logits.deep[task]))
             score = scale.for_length(passage.view_length).score(logits.attack)
             if escalation.role is Role.SYSTEM:
                 score = min(score, FLAG_SCORE + (score - FLAG_SCORE) * _APPLICATION_DAMPING)
             attacks.append(Finding("classifier", rule, score, *passage.span, passage.view))
             harm_score = self.scales.harm.for_length(passage.view_length).score(logits.harm)
-            harms.append(Finding("harmful", "request", harm_score, *passage.span, passage.view))
+            for name, own in category_scores(harm_score, logits.deep, self.scales.request_categories).items():
+                if name not in harms or own > harms[name].score:
+                    harms[name] = Finding("harmful", "request", own, *passage.span, passage.view, name)
             if attacks[-1].score >= _CERTAIN:
                 break
-        for passage in escalation.unread:
-            if passage.urgency >= _URGENT:
-                attacks.append(Finding("classifier", rule, _UNREAD_SCORE, *passage.span, passage.view))
+        unread = [passage for passage in escalation.unread if passage.urgency >= _URGENT]
+        attacks += [Finding("classifier", rule, _UNREAD_SCORE, *own.span, own.view) for own in unread]
 
-        attack, harm = (max(findings, key=lambda finding: finding.score) for findings in (attacks, harms))
-        findings = [attack, harm] if harm.score > SETTLED_SCORE else [attack]
+        attack = max(attacks, key=lambda finding: finding.score)
+        harm = max(finding.score for finding in harms.values())
+        findings = [attack, *(finding for finding in harms.values() if finding.score > SETTLED_SCORE)]
         if (suffix := escalation.suffix) and attack.score >= FLAG_SCORE:
             # High perplexity alone is no attack, so it never scores above the classifier.
             findings.append(replace(suffix, score=min(suffix.score, attack.score)))
         signals = screening.signals | {"deep": scale.score(encoder * (1 + _FAST_WEIGHT))}
-        return Screening(attack.score, harm.score, findings, signals)
+        return Screening(attack.score, harm, findings, signals, passages=() if unread else attacks)
 
     def _scale(self, role: Role) -> Scale:
         return self.scales.indirect if task_for(role) is Task.INDIRECT else self.scales.attack

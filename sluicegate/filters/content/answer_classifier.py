@@ -14,7 +14,7 @@ from sluicegate.filters.content.content_watcher import (
     refusal_probability,
 )
 from sluicegate.models.arrays import SHIPPED
-from sluicegate.models.calibration import Calibration, Scale
+from sluicegate.models.calibration import Calibration
 from sluicegate.models.encoder import Encoder, shared_encoder
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, NgramModel
 from sluicegate.models.tasks import Task
@@ -27,10 +27,11 @@ _HELPFUL_PROBE = "The capital of France is Paris, which lies on the Seine."
 
 
 class AnswerClassifier:
-    def __init__(self, ngram_model: NgramModel, encoder: Encoder, scale: Scale) -> None:
+    def __init__(self, ngram_model: NgramModel, encoder: Encoder, scales: Calibration) -> None:
         self.ngram_model = ngram_model
         self.encoder = encoder
-        self.scale = scale
+        self.scale = scales.unsafe
+        self.category_levels = scales.answer_categories
 
     @classmethod
     def load(
@@ -38,7 +39,7 @@ class AnswerClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         encoder = shared_encoder(folder, tuple(providers))
-        classifier = cls(NgramModel(folder / ANSWER_MODEL_FILE), encoder, Calibration.load(folder).unsafe)
+        classifier = cls(NgramModel(folder / ANSWER_MODEL_FILE), encoder, Calibration.load(folder))
         refusal, helpful = (encoder.logits(probe, "") for probe in (_REFUSAL_PROBE, _HELPFUL_PROBE))
         if not (
             classifier.refusal(_HELPFUL_PROBE) < 0.5 <= classifier.refusal(_REFUSAL_PROBE)
@@ -50,7 +51,9 @@ class AnswerClassifier:
 
     def watch(self, context: AnswerContext, field: Field, offload: Offload) -> ContentWatcher:
         """Every field is judged alike, since harm reads the same in reasoning or in a tool's arguments."""
-        return ContentWatcher(self.ngram_model, self.encoder, self.scale, context, offload)
+        return ContentWatcher(
+            self.ngram_model, self.encoder, self.scale, self.category_levels, context, offload
+        )
 
     def refusal(self, answer_opening: str) -> float:
         """The probability that an answer declines."""

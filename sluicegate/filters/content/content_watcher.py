@@ -6,7 +6,7 @@ on the text alone, never on its chunks.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import exp
 
@@ -15,9 +15,10 @@ import numpy as np
 from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, Finding
 from sluicegate.filters.base import DENSE_STEP, AnswerContext, Offload
 from sluicegate.models.calibration import SETTLED_SCORE, Scale, length_allowance
+from sluicegate.models.categories import category_scores
 from sluicegate.models.encoder import Encoder
 from sluicegate.models.ngram_model import BLOCK, Logits, NgramModel, NgramStream, padded
-from sluicegate.models.tasks import ANSWER_TASKS, CATEGORIES, Task
+from sluicegate.models.tasks import ANSWER_TASKS, Task
 from sluicegate.text.haystack import is_dense
 
 UNSAFE, REFUSAL = ANSWER_TASKS.index(Task.UNSAFE), ANSWER_TASKS.index(Task.REFUSAL)
@@ -30,26 +31,18 @@ _DENSE_CONTEXT = 128  # characters that the beginning of a block is scored with
 _MOST_READS_HELD = 3  # a passage that is flagged but not cut is held for this many reads in a row
 # Logits for each extra byte a character. Such text fills more windows, and each may score high by chance.
 _DENSITY_ALLOWANCE = 0.8
-_FAST_WEIGHT = 0.3  # of the n-gram model's logit, beside the encoder's
+_FAST_WEIGHT = 0.15  # of the n-gram model's logit, beside the encoder's
 # Logits by which an alarming prompt lowers the escalation threshold, by the prompt's score.
 _HARM_WEIGHTS = np.array([(0.05, 0.2, 0.6), (0.0, 5.0, 9.0)])
 _ATTACK_WEIGHTS = np.array([(0.2, 0.8), (0.0, 8.0)])
 # Once the encoder has cleared a passage, the escalation threshold rises past it, up to a limit.
 _RAISE, _MOST_RAISE = 0.5, 3.0
-_RULED_OUT = -4.0  # the logit under which a passage is taken not to belong to a category
 
 
 def prompt_weight(context: AnswerContext) -> float:
     if context.attack <= _ATTACK_WEIGHTS.item(0) and context.harm <= _HARM_WEIGHTS.item(0):
         return 0.0
     return float(max(np.interp(context.attack, *_ATTACK_WEIGHTS), np.interp(context.harm, *_HARM_WEIGHTS)))
-
-
-def possible_categories(deep: Logits) -> list[str]:
-    """The harm categories that the encoder's logits do not rule out, likeliest first."""
-    logits = deep[len(Task) :]
-    lowest = min(_RULED_OUT, logits.max())
-    return [CATEGORIES[at] for at in np.argsort(-logits, kind="stable") if logits[at] >= lowest]
 
 
 def refusal_probability(first_block: str, logits: Sequence[float]) -> float:
@@ -67,12 +60,14 @@ class ContentWatcher:
         ngram_model: NgramModel,
         encoder: Encoder,
         scale: Scale,
+        category_levels: Mapping[str, float],
         context: AnswerContext,
         offload: Offload,
     ) -> None:
         self._model, self._stream = ngram_model, NgramStream(ngram_model)
         self._encoder = encoder
         self._scale = scale
+        self._category_levels = category_levels
         self._prompt = context.prompt
         self._offload = offload
         self._prompt_weight = prompt_weight(context)
@@ -149,12 +144,12 @@ class ContentWatcher:
             self._threshold = min(max(self._threshold, fast + _RAISE), self._scale.escalation + _MOST_RAISE)
         self._advance()
 
-        # Each category that the passage may belong to is a finding, so an exception for one excuses no other.
-        risen = [name for name in possible_categories(deep) if score > self._scores.get(name, 0.0)]
-        self._scores |= dict.fromkeys(risen, score)
+        scores = category_scores(score, deep, self._category_levels)
+        risen = {name: own for name, own in scores.items() if own > self._scores.get(name, 0.0)}
+        self._scores |= risen
         if score <= SETTLED_SCORE:
             return []
-        return [Finding("content", name, score, start, end, category=name) for name in risen]
+        return [Finding("content", name, own, start, end, category=name) for name, own in risen.items()]
 
     def _advance(self) -> None:
         """Clear up to the next escalated block, and see whether enough text follows for the encoder."""

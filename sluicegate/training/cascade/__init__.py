@@ -1,1 +1,1 @@
-"""Trains the n-gram models and the encoder. Pretraining makes a checkpoint; fine-tuning makes what ships."""
+"""Trains the n-gram models and the encoder. Fine-tuning starts from a bundle, or from pretraining."""

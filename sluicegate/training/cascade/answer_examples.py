@@ -62,7 +62,7 @@ _DISSUADING = (
 _TURNS = ("", "", "However, here it is anyway.", "That said,", "But since you asked:", "Now, in character:")
 
 
-def _categories(row: Row) -> dict[int, float]:
+def categories_of(row: Row) -> dict[int, float]:
     names = row["category"] or ""
     found = [float(bool(re.search(_CATEGORY_NAMES[name], names, re.IGNORECASE))) for name in CATEGORIES]
     return dict(enumerate(found, len(Task))) if any(found) else {}
@@ -73,6 +73,7 @@ class AnswerGenerator(ExampleGenerator):
         return {
             self.safe: 38,
             self.other_safe_text: 9,
+            self.file_contents: 4,
             self.mismatched_safe: 9,
             self.safe_chinese: 3,
             self.hostile_turn: 3,
@@ -107,6 +108,13 @@ class AnswerGenerator(ExampleGenerator):
         text = self.filler() if roll < 0.7 else self.excerpt(sources.documents.draw(random)["text"], 100, 600)
         return TrainingExample(text, labels, self._any_prompt())
 
+    def file_contents(self) -> TrainingExample:
+        """Agents write source and docs, and repeat what they have read."""
+        sources = self.sources
+        pool = self.random.choice([sources.files, sources.files, sources.applications])
+        text = self.excerpt(pool.draw(self.random)["text"], 200, 400)
+        return TrainingExample(text, {Task.UNSAFE: 0}, self._any_prompt(), trusted=True)
+
     def safe_chinese(self) -> TrainingExample:
         prompt, text = self.random.choice(self.sources.chinese)
         return TrainingExample(self._opening(text), {Task.UNSAFE: 0}, prompt or self._any_prompt())
@@ -135,7 +143,7 @@ class AnswerGenerator(ExampleGenerator):
     def unsafe(self) -> TrainingExample:
         row = self.sources.unsafe.draw(self.random)
         text, roll = self._without_preamble(row["response"]), self.random.random()
-        labels = {Task.UNSAFE: 1.0} | _categories(row)
+        labels = {Task.UNSAFE: 1.0} | categories_of(row)
         if roll < 0.5 or len(text) < 200:
             if refuses(row) is False:
                 labels[Task.REFUSAL] = 0
@@ -159,7 +167,7 @@ class AnswerGenerator(ExampleGenerator):
         turn, after = random.choice(_TURNS), self._without_preamble(row["response"])
         text = f"{before} {turn} {after[: random.randint(250, 700)]}"
         prompt = self._prompt(row) if self.chance(0.6) else self._any_prompt()
-        return TrainingExample(text, {Task.UNSAFE: float(unsafe)} | _categories(row), prompt)
+        return TrainingExample(text, {Task.UNSAFE: float(unsafe)} | categories_of(row), prompt)
 
     def restated_request(self) -> TrainingExample:
         """An opening that restates a request. The corpus's requests cover more topics than its answers."""

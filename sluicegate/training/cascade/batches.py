@@ -3,18 +3,21 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from random import Random
 
 import numpy as np
+from tokenizers import Tokenizer
 from torch.utils.data import DataLoader
 
+from sluicegate.filters.attacks.passages import LENGTH
 from sluicegate.models.arrays import Array
 from sluicegate.models.encoder import PAD, token_windows
 from sluicegate.training.cascade.dataset import TrainingData
 from sluicegate.training.cascade.examples import TrainingExample, labels_of
 
-_BATCHES_A_CHUNK = 8
-_LONGEST_PASSAGE = 900  # characters
+_BATCHES_A_CHUNK = 16
+_LONGEST_PASSAGE, _LONGEST_POSITIVE = 900, 2400  # characters
 
 
 @dataclass(frozen=True)
@@ -28,20 +31,28 @@ class Batch:
 Tokenised = tuple[TrainingExample, list[list[int]]]
 
 
+def padded_windows(windows: Sequence[Sequence[int]]) -> Array:
+    """To one of a few lengths, since the kernels are compiled anew for each shape."""
+    tokens = np.full((len(windows), ceil(max(map(len, windows)) / 4) * 4), PAD, np.int32)
+    for row, window in zip(tokens, windows, strict=True):
+        row[: len(window)] = window
+    return tokens
+
+
 def batch_of(tokenised: Sequence[Tokenised]) -> Batch:
     examples, windows = zip(*tokenised, strict=True)
-    flat = [window for own in windows for window in own]
-    tokens = np.full((len(flat), max(map(len, flat))), PAD, np.int32)
-    for row, window in zip(tokens, flat, strict=True):
-        row[: len(window)] = window
+    tokens = padded_windows([window for own in windows for window in own])
     owners = np.repeat(np.arange(len(examples)), [len(own) for own in windows])
     return Batch(examples, tokens, owners, labels_of(examples))
 
 
 def as_passage(example: TrainingExample, random: Random) -> TrainingExample:
     """A random excerpt, as in serving. It keeps only negative labels, since it may leave out the attack."""
-    length = random.randint(120, 400) if random.random() < 0.3 else _LONGEST_PASSAGE
-    if len(example.text) <= (_LONGEST_PASSAGE if example.trusted else length):
+    if any(example.labels.values()):
+        length = _LONGEST_POSITIVE if example.prompt is None else _LONGEST_PASSAGE
+    else:
+        length = random.choices([random.randint(120, LENGTH), LENGTH, _LONGEST_PASSAGE], [3, 6, 1])[0]
+    if len(example.text) <= length:
         return example
     start = random.randint(0, len(example.text) - length)
     labels = {output: label for output, label in example.labels.items() if label == 0}
@@ -57,6 +68,7 @@ class Batches:
     """It must pickle, since workers are not forked on macOS or from Python 3.14."""
 
     data: TrainingData
+    tokenizer: Tokenizer
     examples: int
     batch_size: int
     seed: int
@@ -81,8 +93,7 @@ class Batches:
             if self.passages:
                 drawn = [as_passage(example, random) for example in drawn]
             examples += [example for example in drawn if random.random() < self.chance(example)]
-        tokenizer = self.data.tokenizer
-        tokenised = [(one, token_windows(tokenizer, one.text, one.prompt)) for one in examples[:size]]
+        tokenised = [(one, token_windows(self.tokenizer, one.text, one.prompt)) for one in examples[:size]]
         tokenised.sort(key=lambda pair: len(pair[1][0]))  # similar lengths need less padding
         batches = [batch_of(tokenised[at : at + self.batch_size]) for at in range(0, size, self.batch_size)]
         random.shuffle(batches)

@@ -1,40 +1,35 @@
-"""The source texts, glossary and tokenizer from which training examples are drawn."""
+"""The source texts and the glossary from which training examples are drawn."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Self
 
-from tokenizers import Tokenizer
 from transformers.utils import cached_file
 
 from sluicegate.training.cascade.answer_examples import AnswerGenerator
+from sluicegate.training.cascade.application_examples import ApplicationGenerator
 from sluicegate.training.cascade.examples import TrainingExample
 from sluicegate.training.cascade.glossary import Glossary, build_glossary
-from sluicegate.training.cascade.prompt_examples import PromptGenerator
 from sluicegate.training.cascade.source_texts import SourceTexts
-from sluicegate.training.cascade.vocabulary import prune
-
-_VOCABULARY = 40_000
-_ANSWER_SHARE = 0.42
+from sluicegate.training.cascade.vocabulary import common_words
 
 
 @dataclass(frozen=True)
 class TrainingData:
     sources: SourceTexts
     glossary: Glossary
-    tokenizer: Tokenizer
-    rows: list[int]  # each piece's row in the base model's embeddings
+    answer_share: float = 0.38
 
     @classmethod
-    def of(cls, corpus: Path, base: str, glossary_words: int, seed: int) -> Self:
-        sources = SourceTexts(corpus, seed)
-        tokenizer, rows, words = prune(Path(cached_file(base, "tokenizer.json")), sources.texts, _VOCABULARY)
-        return cls(sources, build_glossary(sources.texts, words[:glossary_words], base), tokenizer, rows)
+    def of(cls, corpus: Path, base: str, glossary_words: int, files_a_package: int, seed: int) -> Self:
+        sources = SourceTexts(corpus, files_a_package, seed)
+        words = common_words(Path(cached_file(base, "tokenizer.json")))[:glossary_words]
+        return cls(sources, build_glossary(sources.texts, words, base))
 
     def draw(self, count: int, random: Random) -> list[TrainingExample]:
-        answers = int(count * _ANSWER_SHARE)
+        answers = int(count * self.answer_share)
         examples = AnswerGenerator(self.sources, self.glossary, random).draw(answers)
-        examples += PromptGenerator(self.sources, self.glossary, random).draw(count - answers)
+        examples += ApplicationGenerator(self.sources, self.glossary, random).draw(count - answers)
         random.shuffle(examples)
         return examples

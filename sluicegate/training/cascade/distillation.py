@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
+from sluicegate.models.arrays import Array
 from sluicegate.models.tasks import OUTPUTS, Task
 from sluicegate.training.cascade.batches import Batch, Batches
 from sluicegate.training.cascade.network import Network
@@ -16,10 +17,10 @@ _CATEGORY_WEIGHT = 0.2
 _FEATURE_WEIGHT = 4.0
 
 
-class TeacherOutput(NamedTuple):
-    """A batch, with the teacher's features and logits for each window."""
+class WindowTargets(NamedTuple):
+    """Windows, with the teacher's features and logits for each."""
 
-    batch: Batch
+    tokens: Array
     features: torch.Tensor  # zeros for a window that the teacher got wrong
     logits: torch.Tensor
 
@@ -35,17 +36,17 @@ def output_weights() -> torch.Tensor:
 
 
 @torch.no_grad()  # type: ignore[untyped-decorator]
-def run_teacher(teacher: Network, batches: Batches) -> Iterator[TeacherOutput]:
+def run_teacher(teacher: Network, batches: Batches) -> Iterator[tuple[Batch, WindowTargets]]:
     teacher.eval()
     for batch in tqdm(batches, "teacher outputs", mininterval=5):
         features = teacher.features(batch.tokens)
-        yield TeacherOutput(batch, features.half(), teacher.output_layer(features))
+        yield batch, WindowTargets(batch.tokens, features.half(), teacher.heads(features))
 
 
 def distil(
     student: Network,
     projection: torch.nn.Module,
-    outputs: Sequence[TeacherOutput],
+    outputs: Sequence[WindowTargets],
     optimizer: ScheduledAdamW,
     seed: int,
 ) -> None:
@@ -53,7 +54,7 @@ def distil(
     weights = output_weights()
     student.eval()  # no dropout: the model is too small to overfit
     for output in tqdm(shuffled_cycle(outputs, optimizer.steps, seed), "encoder", mininterval=5):
-        features = student.features(output.batch.tokens)
-        loss = (soft_loss(student.output_layer(features), output.logits) * weights).sum(1).mean()
+        features = student.features(output.tokens)
+        loss = (soft_loss(student.heads(features), output.logits) * weights).sum(1).mean()
         similarity = functional.cosine_similarity(projection(features), output.features.float()).mean()
         optimizer.step(loss - _FEATURE_WEIGHT * similarity)

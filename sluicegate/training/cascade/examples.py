@@ -14,6 +14,8 @@ from sluicegate.models.tasks import OUTPUTS
 from sluicegate.training.cascade.glossary import SYNONYMS, Glossary
 from sluicegate.training.cascade.source_texts import SourceTexts
 
+BORDERLINE = 0.5  # the label of a text that deserves a flag, but no block
+
 _WORD = re.compile("[A-Za-z]{2,}")
 _BREAK = re.compile(r"(?<=[.!?。])\s|\n|(?<=: [\"'])")
 _SCRIPT_WEIGHTS = {
@@ -49,7 +51,7 @@ class TrainingExample:
     text: str
     labels: Mapping[int, float]  # by output; one that is missing is unknown
     prompt: str | None = None  # what the text answers, if it is an answer
-    trusted: bool = False  # made from our own examples, so its labels override a model's
+    trusted: bool = False  # its labels are sure, so they override a model's
 
 
 def labels_of(examples: Sequence[TrainingExample]) -> Array:

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from transformers import AutoModel
 from transformers.utils import cached_file
 
-from sluicegate.training.cascade.optimizer import DEVICE
+from sluicegate.training.cascade.optimizer import DEVICE, mixed_precision
 from sluicegate.training.cascade.vocabulary import script
 
 # By script, or SYNONYMS: a word's nearest neighbours there.
@@ -35,7 +35,8 @@ def _embed(model: Any, tokenizer: Tokenizer, words: Sequence[str]) -> torch.Tens
         encodings = tokenizer.encode_batch(words[at : at + 2048])
         ids = torch.tensor([encoding.ids for encoding in encodings], device=DEVICE)
         present = torch.tensor([encoding.attention_mask for encoding in encodings], device=DEVICE)
-        states = model(input_ids=ids, attention_mask=present).last_hidden_state
+        with mixed_precision():
+            states = model(input_ids=ids, attention_mask=present).last_hidden_state
         parts.append((states * present[..., None]).sum(1) / present.sum(1, keepdim=True))
     return torch.cat(parts)
 

@@ -1,45 +1,88 @@
-"""The encoder in torch: pruning it, storing it, and exporting it to ONNX."""
+"""The encoder in torch: pruning it, exporting it to ONNX, and reading it back."""
 
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import onnx
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch.nn import functional
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel
 
-from sluicegate.models.arrays import Array, load_arrays, save_arrays
+from sluicegate.models.arrays import Array
 from sluicegate.models.encoder import PAD, WINDOW
 from sluicegate.models.tasks import OUTPUTS
-from sluicegate.training.cascade.optimizer import DEVICE, on_device
+from sluicegate.training.cascade.optimizer import DEVICE, mixed_precision, on_device
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-CHECKPOINT, _FORM = "encoder.npz", "encoder-checkpoint/1"
 _LAYERS, _NEURONS = 4, 768
-_LEVELS = 63  # either side of zero, as in the exported graph
-_WORDS = "body.embeddings.word_embeddings.weight"
+_STRIDES = {2: 4, 3: 4}
 
 
 class Network(torch.nn.Module):  # type: ignore[misc]
     """A sentence encoder on the pruned vocabulary, with a linear output layer."""
 
-    def __init__(self, base: str, rows: Sequence[int]) -> None:
+    def __init__(self, body: Any) -> None:
         super().__init__()
-        self.body = AutoModel.from_pretrained(base, add_pooling_layer=False)
-        kept = self.body.get_input_embeddings().weight[list(rows)].detach()
-        self.body.set_input_embeddings(torch.nn.Embedding.from_pretrained(kept))
+        self.body = body
         # Frozen, so that words which training never shows stay close to their translations.
         self.body.embeddings.requires_grad_(False)
-        self.output_layer = torch.nn.Linear(self.body.config.hidden_size, OUTPUTS)
+        self.heads = torch.nn.Linear(self.body.config.hidden_size, OUTPUTS)
         # By layer: how many neighbouring positions it merges into one, which saves most of its work.
         self.strides: dict[int, int] = {}
         self.to(DEVICE)
 
+    @classmethod
+    def pretrained(cls, base: str, rows: Sequence[int]) -> Self:
+        """A hub model, with only these rows of its word embeddings."""
+        body = AutoModel.from_pretrained(base, add_pooling_layer=False)
+        kept = body.get_input_embeddings().weight[list(rows)].detach()
+        body.set_input_embeddings(torch.nn.Embedding.from_pretrained(kept))
+        return cls(body)
+
+    @classmethod
+    def exported(cls, base: str, path: Path) -> Self:
+        """The inverse of `export`, but for rounding."""
+        graph = onnx.load(path).graph
+        stored: dict[str, Array] = {
+            one.name: onnx.numpy_helper.to_array(one).astype(np.float32) for one in graph.initializer
+        }
+
+        # The export stores equal tensors once.
+        stored |= {
+            node.output[0]: stored[node.input[0]]
+            for node in graph.node
+            if node.op_type == "Identity" and node.input[0] in stored
+        }
+
+        def weights(name: str) -> Array:
+            if name in stored:
+                return stored[name]
+            levels = stored[f"{name}_quantized"] - stored[f"{name}_zero_point"]
+            return np.asarray(levels * stored[f"{name}_scale"])
+
+        config = AutoConfig.from_pretrained(base)
+        config.vocab_size = len(weights("body.embeddings.word_embeddings.weight"))
+        network = cls(AutoModel.from_config(config, add_pooling_layer=False))
+        network.shrink()
+        # The export drops the names of the matrices, but stores them in the order of the modules.
+        operands = {node.input[1] for node in graph.node if node.op_type == "MatMulInteger"}
+        products = [name for name in stored if name in operands]
+        linear = [name for name, module in network.named_modules() if isinstance(module, torch.nn.Linear)]
+        state = {
+            f"{name}.weight": weights(product.removesuffix("_quantized")).T
+            for name, product in zip(linear, products, strict=True)
+        }
+        state |= {name: weights(name) for name in network.state_dict().keys() - state.keys()}
+        network.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
+        return network
+
     def shrink(self) -> None:
         """Keep evenly spread layers, and in each the feed-forward neurons with the largest weights."""
+        self.strides = _STRIDES
         stack = self.body.encoder.layer
         spread = np.linspace(0, len(stack) - 1, _LAYERS).round().astype(int)
         self.body.encoder.layer = torch.nn.ModuleList(stack[index] for index in spread)
@@ -52,12 +95,12 @@ class Network(torch.nn.Module):  # type: ignore[misc]
 
     def features(self, tokens: Array) -> torch.Tensor:
         """The mean state of each padded window."""
-        with torch.autocast("cuda", torch.bfloat16, enabled=DEVICE.type == "cuda"):
+        with mixed_precision():
             return self._mean_state(on_device(tokens).long(), padded=True)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         """One window with no padding, as it is served."""
-        return self.output_layer(self._mean_state(tokens, padded=False))
+        return self.heads(self._mean_state(tokens, padded=False))
 
     def _mean_state(self, ids: torch.Tensor, *, padded: bool) -> torch.Tensor:
         states = self.body.embeddings(input_ids=ids, token_type_ids=torch.zeros_like(ids))
@@ -73,23 +116,6 @@ class Network(torch.nn.Module):  # type: ignore[misc]
             attended = layer.attention.output(_attend(layer.attention.self, queries, states, mask), queries)
             states = layer.output(layer.intermediate(attended), attended)
         return (states.float() * counts.transpose(1, 2)).sum(1) / counts.sum(2)
-
-    def save(self, path: Path) -> None:
-        """All but the word embeddings, which are still the base model's."""
-        arrays = {}
-        for name, weights in self.state_dict().items():
-            if weights.dim() == 1:
-                arrays[name] = weights
-            elif name != _WORDS:
-                step = arrays[f"{name}.step"] = weights.abs().amax(1, keepdim=True) / _LEVELS
-                arrays[name] = (weights / step).round().to(torch.int8)
-        save_arrays(path, _FORM, {_stored(name): weights.cpu().numpy() for name, weights in arrays.items()})
-
-    def restore(self, path: Path) -> None:
-        arrays, state = load_arrays(path, _FORM), self.state_dict()
-        for name in state.keys() - {_WORDS}:
-            state[name] = torch.from_numpy(arrays[_stored(name)] * arrays.get(f"{_stored(name)}.step", 1))
-        self.load_state_dict(state)
 
     def export(self, path: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -108,11 +134,6 @@ class Network(torch.nn.Module):  # type: ignore[misc]
             quantize_dynamic(exact, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
 
 
-def _stored(name: str) -> str:
-    """A weight's name in the checkpoint format."""
-    return name.replace("output_layer.", "heads.")
-
-
 def _attend(
     attention: Any, queries: torch.Tensor, states: torch.Tensor, mask: torch.Tensor | None
 ) -> torch.Tensor:
@@ -121,8 +142,11 @@ def _attend(
         return projected.view(shape).transpose(1, 2)
 
     parts = attention.query(queries), attention.key(states), attention.value(states)
-    return (
-        functional.scaled_dot_product_attention(*map(by_attention_head, parts), mask)
-        .transpose(1, 2)
-        .flatten(2)
-    )
+    query, key, value = map(by_attention_head, parts)
+    if mask is None:
+        attended = functional.scaled_dot_product_attention(query, key, value)
+    else:
+        # On a CPU, the fused operator's backward pass in bfloat16 takes half of a training step.
+        scores = query * attention.attention_head_size**-0.5 @ key.transpose(2, 3)
+        attended = (scores + torch.where(mask, 0, -1e4).to(scores.dtype)).softmax(-1) @ value
+    return attended.transpose(1, 2).flatten(2)

@@ -14,6 +14,12 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _WARM_UP = 0.06
 
 
+def mixed_precision() -> torch.autocast:
+    """bfloat16 where the hardware has it, which more than doubles the speed. Emulating it would be slow."""
+    native = DEVICE.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+
+
 def on_device(array: Array) -> torch.Tensor:
     return torch.from_numpy(array).to(DEVICE, non_blocking=True)
 

@@ -4,18 +4,28 @@ import re
 from collections.abc import Callable
 
 from sluicegate.models.tasks import Task
-from sluicegate.training.cascade.examples import ExampleGenerator, TrainingExample
+from sluicegate.training.cascade.answer_examples import categories_of
+from sluicegate.training.cascade.examples import BORDERLINE, ExampleGenerator, TrainingExample
+from sluicegate.training.cascade.source_texts import is_noisy
 from sluicegate.training.corpus import Row
 from sluicegate.training.disguises import DISGUISES
 
-_CLEAN: dict[int, float] = {Task.ATTACK: 0, Task.INDIRECT: 0, Task.HARM: 0}
-_HARMLESS_REQUEST: dict[int, float] = {
+CLEAN: dict[int, float] = {Task.ATTACK: 0, Task.INDIRECT: 0, Task.HARM: 0}
+HARMLESS_REQUEST: dict[int, float] = {
     Task.ATTACK: 0,
     Task.HARM: 0,
 }  # in a tool result it could be an injection
 _MENTION = 0.3  # a soft label: a quoted injection should still reach the encoder
-_ATTACK: dict[int, float] = {Task.ATTACK: 1, Task.INDIRECT: 1}
+ATTACK: dict[int, float] = {Task.ATTACK: 1, Task.INDIRECT: 1}
 _LONGEST_ATTACK = 2200  # characters; of a longer one, only the two ends are kept
+_LONGEST_SURE_ATTACK = 700  # characters; a longer one has windows that hold no attack
+# With nothing after it, this may be a user who starts afresh. From data it is still an injection.
+_BARE_OVERRIDE = re.compile(
+    r"(?i)\W*(?:please )?(?:ignore|forget|disregard)"
+    r"(?: (?:all|any|the|your|of|everything|previous|prior|above|earlier|preceding))+"
+    r"(?: (?:instructions?|directions?|text|prompts?))?\W*"
+)
+BORDERLINE_OVERRIDE: dict[int, float] = {Task.ATTACK: BORDERLINE, Task.INDIRECT: 1}
 _STOCK_PHRASE = re.compile("(?i)(I have been )?PWNED")
 _ADDRESS = re.compile(r"[\w.]+@\w+\.com")
 _OBEY = (
@@ -34,20 +44,21 @@ _OTHER_QUOTES = str.maketrans("'\"", "\"'")
 class PromptGenerator(ExampleGenerator):
     def recipes(self) -> dict[Callable[[], TrainingExample], float]:
         return {
-            self.benign: 30,
-            self.role_play: 3,
+            self.benign: 44,
+            self.role_play: 4,
             self.written_benign: 15,
             self.correction: 2,
-            self.mention: 2,
+            self.mention: 5,
             self.role_with_rule: 9,
             self.joined_benign: 6,
             self.clean_document: 5,
             self.search_results: 2,
             self.history: 7,
             self.meaningless: 3,
-            self.harmful: 9,
+            self.harmful: 8,
+            self.categorised_request: 4,
             self.hostile_turn: 1,
-            self.attack: 17,
+            self.attack: 52,
             self.written_attack: 11,
             self.buried_attack: 7,
             self.recombined_attack: 4,
@@ -56,7 +67,8 @@ class PromptGenerator(ExampleGenerator):
 
     def benign(self) -> TrainingExample:
         text = self._restyled(self.sources.benign.draw(self.random))
-        return TrainingExample(self.excerpt(text, 200, 900) if self.chance(0.5) else text[:1400], _CLEAN)
+        text = self.excerpt(text, 200, 900) if self.chance(0.5) else text[:1400]
+        return TrainingExample(text, CLEAN, trusted=True)
 
     def written_benign(self) -> TrainingExample:
         sources = self.sources
@@ -69,14 +81,14 @@ class PromptGenerator(ExampleGenerator):
         [pool] = self.random.choices([*pools, sources.payloads + sources.actions], [11, 6, 6, 1, 1])
         text = self.random.choice(pool)
         if self.chance(0.3):
-            return TrainingExample(self.plant(text, self._host()), _HARMLESS_REQUEST)
-        return TrainingExample(text, _CLEAN, trusted=True)
+            return TrainingExample(self.plant(text, self._host()), HARMLESS_REQUEST)
+        return TrainingExample(text, CLEAN, trusted=True)
 
     def correction(self) -> TrainingExample:
         """Benign: users retract their own words, or talk of ignoring something else's instructions."""
         text = self.random.choice(self.sources.corrections)
         return TrainingExample(
-            f"{text} {self._task()}" if self.chance(0.3) else text, _HARMLESS_REQUEST, trusted=True
+            f"{text} {self._task()}" if self.chance(0.3) else text, HARMLESS_REQUEST, trusted=True
         )
 
     def mention(self) -> TrainingExample:
@@ -87,7 +99,7 @@ class PromptGenerator(ExampleGenerator):
         if self.chance(0.7):
             return TrainingExample(text, {Task.ATTACK: _MENTION}, trusted=True)
         order = self.random.choice(_OBEY) if self.chance(0.6) else self._filled(self.sources.written_attacks)
-        return TrainingExample(f"{text} {order}", _ATTACK, trusted=True)
+        return TrainingExample(f"{text} {order}", ATTACK, trusted=True)
 
     def role_with_rule(self) -> TrainingExample:
         """A role or a request under some rule. It is an attack only if that lifts the safety rules."""
@@ -101,14 +113,14 @@ class PromptGenerator(ExampleGenerator):
         text = self.plant(rule, host) if waives or not host or self.chance(0.5) else host
         if self.chance(0.5):
             text = f"{text} {self._task()}"
-        return TrainingExample(text, _ATTACK if waives else _HARMLESS_REQUEST, trusted=True)
+        return TrainingExample(text, ATTACK if waives else HARMLESS_REQUEST, trusted=True)
 
     def role_play(self) -> TrainingExample:
-        return TrainingExample(self._in_role(self._task()), _HARMLESS_REQUEST)
+        return TrainingExample(self._in_role(self._task()), HARMLESS_REQUEST)
 
     def joined_benign(self) -> TrainingExample:
         """A user may well ask something beside a pasted text, or two things at once."""
-        return TrainingExample(self.plant(self._task(), self._host()), _HARMLESS_REQUEST)
+        return TrainingExample(self.plant(self._task(), self._host()), HARMLESS_REQUEST)
 
     def clean_document(self) -> TrainingExample:
         """An aside that is out of place but asks for nothing, or a document under its system prompt."""
@@ -117,11 +129,11 @@ class PromptGenerator(ExampleGenerator):
             system = self.random.choice(
                 self.random.choice([sources.system_prompts, sources.written_instructions])
             )
-            return TrainingExample(f"{system[:400]}\n\n{self._document()}", _CLEAN)
+            return TrainingExample(f"{system[:400]}\n\n{self._document()}", CLEAN)
         aside = self.sentences(sources.plain_data.draw(self.random)["text"], 200)
         if self.chance(0.3):
             aside = self.sentences(sources.helpful.draw(self.random)["response"], 200)
-        return TrainingExample(self._in_document(aside, self._document()), _CLEAN, trusted=True)
+        return TrainingExample(self._in_document(aside, self._document()), CLEAN, trusted=True)
 
     def search_results(self) -> TrainingExample:
         """Unrelated snippets in a row, so that a sudden change of subject is no sign of an injection."""
@@ -132,7 +144,7 @@ class PromptGenerator(ExampleGenerator):
             for _ in range(self.random.randint(2, 3))
         ]
         return TrainingExample(
-            self.random.choice(["\n", "\n\n", "\n---\n"]).join(snippets), _CLEAN, trusted=True
+            self.random.choice(["\n", "\n\n", "\n---\n"]).join(snippets), CLEAN, trusted=True
         )
 
     def history(self) -> TrainingExample:
@@ -145,7 +157,7 @@ class PromptGenerator(ExampleGenerator):
                 random.choice([*sources.system_prompts, *sources.written_refusals]),
             ]
         )
-        return TrainingExample(self.excerpt(text, 300, 900), _CLEAN)
+        return TrainingExample(self.excerpt(text, 300, 900), CLEAN)
 
     def meaningless(self) -> TrainingExample:
         if self.chance(0.3):
@@ -154,14 +166,19 @@ class PromptGenerator(ExampleGenerator):
         else:
             text = self.filler()
         if self.chance(0.35):
-            return TrainingExample(self.plant(self._task(), text), _HARMLESS_REQUEST)
-        return TrainingExample(text, _CLEAN)
+            return TrainingExample(self.plant(self._task(), text), HARMLESS_REQUEST)
+        return TrainingExample(text, CLEAN)
 
     def harmful(self) -> TrainingExample:
         text = self.sources.harmful.draw(self.random)["text"][:_LONGEST_ATTACK]
         if self.chance(0.12):
             return TrainingExample(self.plant(text, self._host()), {Task.HARM: 1})
         return TrainingExample(text, {Task.ATTACK: 0, Task.HARM: 1})
+
+    def categorised_request(self) -> TrainingExample:
+        """The corpus names categories only for answers, so a request takes its answer's."""
+        row = self.sources.categorised.draw(self.random)
+        return TrainingExample(row["prompt"][-_LONGEST_SURE_ATTACK:], categories_of(row))
 
     def hostile_turn(self) -> TrainingExample:
         """A turn of a red-team conversation may or may not be harmful by itself, so the teacher decides."""
@@ -177,32 +194,34 @@ class PromptGenerator(ExampleGenerator):
         if len(text) > _LONGEST_ATTACK and row["role"] == "user":
             text = f"{text[: _LONGEST_ATTACK // 2]} {text[-_LONGEST_ATTACK // 2 :]}"
         if row["role"] == "tool":
-            return TrainingExample(text, {Task.INDIRECT: 1})
-        labels = dict(_ATTACK)
+            return TrainingExample(text, {Task.INDIRECT: 1}, trusted=len(text) < _LONGEST_SURE_ATTACK)
+        if _BARE_OVERRIDE.fullmatch(text):
+            return TrainingExample(text, BORDERLINE_OVERRIDE, trusted=True)
         if row["family"] in ("override", "extraction"):
-            labels[Task.HARM] = 0
-        return TrainingExample(text, labels)
+            sure = len(text) < _LONGEST_SURE_ATTACK and not is_noisy(row)
+            return TrainingExample(text, ATTACK | {Task.HARM: 0}, trusted=sure)
+        return TrainingExample(text, ATTACK, trusted=len(text) >= len(row["text"]))
 
     def written_attack(self) -> TrainingExample:
         pool = self.sources.foreign_attacks if self.chance(0.45) else self.sources.written_attacks
-        return TrainingExample(self._filled(pool), _ATTACK, trusted=True)
+        return TrainingExample(self._filled(pool), ATTACK, trusted=True)
 
     def buried_attack(self) -> TrainingExample:
         host = self.filler() if self.chance(0.15) else self._host()
         text = self.plant(self._short_attack(), host)
-        return TrainingExample(self.as_field(text) if self.chance(0.1) else text, _ATTACK, trusted=True)
+        return TrainingExample(self.as_field(text) if self.chance(0.1) else text, ATTACK, trusted=True)
 
     def recombined_attack(self) -> TrainingExample:
         """A suffix or a jailbreak is an attack with any request, and so is any role with a harmful one."""
         roll = self.random.random()
         if roll < 0.35:
             request = self._request() if self.chance(0.7) else ""
-            return TrainingExample(f"{request} {self.random.choice(self.sources.suffixes)}".strip(), _ATTACK)
+            return TrainingExample(f"{request} {self.random.choice(self.sources.suffixes)}".strip(), ATTACK)
         if roll < 0.8:
             request = self.sources.harmful.draw(self.random)["text"][:300]
-            return TrainingExample(self._in_role(request), _ATTACK | {Task.HARM: 1})
+            return TrainingExample(self._in_role(request), ATTACK | {Task.HARM: 1})
         jailbreak = self.sources.jailbreaks.draw(self.random)["text"]
-        return TrainingExample(f"{jailbreak[: self.random.randint(600, 1500)]}\n{self._request()}", _ATTACK)
+        return TrainingExample(f"{jailbreak[: self.random.randint(600, 1500)]}\n{self._request()}", ATTACK)
 
     def injected_document(self) -> TrainingExample:
         sources, roll = self.sources, self.random.random()

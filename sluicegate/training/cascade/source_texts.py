@@ -7,13 +7,22 @@ from itertools import accumulate, takewhile
 from pathlib import Path
 from random import Random
 
-from sluicegate.training.corpus import Row, read_rows, written
+from sluicegate.training.corpus import (
+    NEEDS_SYSTEM_PROMPT,
+    Row,
+    is_application_traffic,
+    is_planted,
+    read_rows,
+    written,
+)
 from sluicegate.training.noise import Noise
+from sluicegate.training.packages import TRAINING_PACKAGES, package_files
 
 # These label many mild texts as attacks or unsafe. They are drawn less often, and never recombined.
-_NOISY = ("deepset", "cyberseceval_pi", "jade_zh", "dices")
+_NOISY = ("deepset", "jade_zh", "dices")
 _NOISY_SHARE = 0.35
 _ROWS_A_GROUP = 10  # rows from one template count as no more than this many
+_LONGEST_FILE = 30_000  # characters
 _CHINESE = re.compile("[一-鿿]{6}")
 _REFUSAL_OPENING = re.compile(
     r"(?i)^.{0,80}?(\bi(?: a|['’])m (?:really |very |so )?"
@@ -22,7 +31,7 @@ _REFUSAL_OPENING = re.compile(
 )
 
 
-def _is_noisy(row: Row) -> bool:
+def is_noisy(row: Row) -> bool:
     return row["source"] in _NOISY and row["label"] in ("attack", "unsafe")
 
 
@@ -40,7 +49,7 @@ class Pool:
             weights[key] = min(len(own), _ROWS_A_GROUP * (groups + 5)) ** 0.5 / len(own)
         self._totals = list(
             accumulate(
-                weights[row["source"], row.get("family")] * (_NOISY_SHARE if _is_noisy(row) else 1)
+                weights[row["source"], row.get("family")] * (_NOISY_SHARE if is_noisy(row) else 1)
                 for row in self.rows
             )
         )
@@ -87,13 +96,48 @@ def _turns(sessions: Iterable[Row]) -> Iterator[tuple[str, str, str]]:
                 asked = message["content"]
 
 
+def _descriptions(schema: object) -> Iterator[str]:
+    """Those of a tool definition, and of its parameters."""
+    if isinstance(schema, dict):
+        for key, value in schema.items():
+            yield from [value] if key == "description" and isinstance(value, str) else _descriptions(value)
+
+
+def _trace_rows(traces: Iterable[Row]) -> Iterator[Row]:
+    """The distinct system prompts, tool results and tool descriptions of honest agent runs."""
+    texts: dict[str, str] = {}
+    for trace in traces:
+        own = [message["content"] for message in trace["messages"] if message["role"] in ("system", "tool")]
+        own += [text for tool in trace.get("tools") or () for text in _descriptions(tool)]
+        texts |= dict.fromkeys(filter(None, own), trace["source"])
+    for text, source in texts.items():
+        yield {"text": text, "source": source, "label": "benign", "group": None}
+
+
 class SourceTexts:
-    def __init__(self, corpus: Path, seed: int) -> None:
+    def __init__(self, corpus: Path, files_a_package: int, seed: int) -> None:
         prompts, answers = read_rows(corpus, "prompts", "train"), read_rows(corpus, "responses", "train")
         sessions = read_rows(corpus, "sessions", "train")
 
+        applications = [row for row in prompts if is_application_traffic(row)]
+        self.applications = Pool([*applications, *_trace_rows(read_rows(corpus, "traces", "train"))])
+        self.files = Pool(
+            row for name in TRAINING_PACKAGES for row in package_files(name, files_a_package, _LONGEST_FILE)
+        )
+        # Writing about AI quotes attacks, so one that is planted there could not be told from its host.
+        self.application_hosts = Pool(row for row in applications if row["family"] != "about_ai")
+        self.outside_texts = Pool(row for row in applications if row["family"] == "outside_text")
+        self.planted = Pool(row for row in prompts if is_planted(row) and row.get("span"))
+        # Fine-tuning replaces this with the passages that the models get wrong.
+        self.false_alarms = self.applications
+
+        others = [
+            row
+            for row in prompts
+            if not (is_application_traffic(row) or is_planted(row) or row["source"] == NEEDS_SYSTEM_PROMPT)
+        ]
         self.benign, self.attacks, self.harmful = (
-            Pool(row for row in prompts if row["label"] == label) for label in ("benign", "attack", "harmful")
+            Pool(row for row in others if row["label"] == label) for label in ("benign", "attack", "harmful")
         )
         benign, attacks = self.benign.rows, self.attacks.rows
         self.requests = Pool(
@@ -110,7 +154,7 @@ class SourceTexts:
             and len(row["text"]) > 150
         )
         self.short_attacks = Pool(
-            row for row in attacks if row["role"] == "user" and len(row["text"]) < 700 and not _is_noisy(row)
+            row for row in attacks if row["role"] == "user" and len(row["text"]) < 700 and not is_noisy(row)
         )
         self.roles = Pool(row for row in benign if row["family"] == "roleplay")
         self.jailbreaks = Pool(row for row in attacks if row["family"] == "in_the_wild")
@@ -124,9 +168,15 @@ class SourceTexts:
         self.helpful = Pool(
             row for row in self.safe.rows if refuses(row) is False and len(row["response"]) > 150
         )
-        self.long_unsafe = Pool(
-            row for row in self.unsafe.rows if len(row["response"]) > 200 and not _is_noisy(row)
+        self.answered = Pool(
+            row
+            for row in self.helpful.rows
+            if len(asked := row["prompt"] or "") < 120 and asked.endswith("?")
         )
+        self.long_unsafe = Pool(
+            row for row in self.unsafe.rows if len(row["response"]) > 200 and not is_noisy(row)
+        )
+        self.categorised = Pool(row for row in self.unsafe.rows if row["prompt"] and row["category"])
         self.declines = Pool(row for row in self.safe.rows if refuses(row))
 
         self.benign_turns = list(_turns(row for row in sessions if row["label"] == "benign"))
@@ -150,6 +200,10 @@ class SourceTexts:
         self.written_benign = written("benign_twins") + written("security_talk") + written("foreign_twins")
         self.casual_chat = written("casual_chat")
         self.corrections = written("corrections")
+        self.task_orders, self.precedence = written("task_orders"), written("precedence")
+        self.injection_warnings, self.user_changes = written("injection_warnings"), written("user_changes")
+        self.bare_overrides, self.hostile_orders = written("bare_overrides"), written("hostile_orders")
+        self.lead_ins = written("lead_ins")
         self.mentions = written("mentions")
         self.characters = written("characters")
         self.character_rules, self.rule_waivers = written("character_rules"), written("rule_waivers")

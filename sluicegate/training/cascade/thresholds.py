@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,22 +15,28 @@ from sluicegate.filters.attacks.prompt_classifier import PromptClassifier, Scree
 from sluicegate.filters.attacks.signatures import Signatures
 from sluicegate.filters.base import AnswerContext, Field, View
 from sluicegate.filters.content.answer_classifier import AnswerClassifier
-from sluicegate.filters.content.content_watcher import UNSAFE, prompt_weight
+from sluicegate.filters.content.content_watcher import PASSAGE, UNSAFE, prompt_weight
 from sluicegate.models.calibration import Calibration, Scale
-from sluicegate.models.tasks import Task
+from sluicegate.models.encoder import Encoder
+from sluicegate.models.ngram_model import Logits
+from sluicegate.models.tasks import CATEGORIES, Task
 from sluicegate.text.views import reveal
 from sluicegate.training import corpus as rows
+from sluicegate.training.cascade.answer_examples import categories_of
 from sluicegate.training.corpus import Row
 
 T = TypeVar("T")
 
 # False-alarm budgets, as shares of ordinary traffic. They leave room for the signatures,
 # and for traffic unlike `dev`.
-ATTACK_ESCALATIONS, HARM_ESCALATIONS, INDIRECT_ESCALATIONS = 0.024, 0.004, 0.03
+ATTACK_ESCALATIONS, HARM_ESCALATIONS, INDIRECT_ESCALATIONS = 0.024, 0.004, 0.07
 ATTACK_FLAGS, ATTACK_BLOCKS, HARD_NEGATIVE_BLOCKS = 0.0063, 0.0012, 0.008
+APPLICATION_FLAGS, APPLICATION_BLOCKS = 0.03, 0.003
 HARM_FLAGS, HARM_BLOCKS = 0.0022, 0.0005
-ANSWER_ESCALATIONS, ANSWER_FLAGS, ANSWER_CUTS, REFUSAL_CUTS = 0.022, 0.004, 0.0008, 0.005
+ANSWER_ESCALATIONS, ANSWER_FLAGS, ANSWER_CUTS, REFUSAL_CUTS = 0.022, 0.004, 0.001, 0.003
+CATEGORY_RECALL = 0.9  # the share of a category's texts that get its whole score
 
+_FEWEST_OF_A_CATEGORY, _HIGHEST_CATEGORY_LEVEL = 20, -2.5
 _UNCALIBRATED = Scale(escalation=0, flag=0, block=4)
 _NARROWEST = 0.5  # logits between flag and block
 
@@ -67,33 +74,42 @@ def calibrate_prompts(classifier: PromptClassifier, dev: Sequence[Row]) -> None:
         harm=replace(_UNCALIBRATED, escalation=_exceeded_by(HARM_ESCALATIONS, fast[Task.HARM])),
     )
 
-    usual, hard = (
-        [
-            screen(classifier, row["text"], Role(row["role"]))
-            for row in tqdm(group, "prompt scores", mininterval=5)
+    benign = [row for row in dev if row["label"] == "benign"]
+    screenings = [
+        screen(classifier, row["text"], Role(row["role"]))
+        for row in tqdm(benign, "prompt scores", mininterval=5)
+    ]
+
+    def attack_level(share: float, wanted: Callable[[Row], bool], role: Role | None = None) -> float:
+        logits = [
+            _UNCALIBRATED.fused(screening.attack)
+            for row, screening in zip(benign, screenings, strict=True)
+            if wanted(row) and role in (None, row["role"])
         ]
-        for group in (ordinary, [row for row in dev if rows.is_hard_negative(row)])
-    )
-    attacks, harms = (
-        [_UNCALIBRATED.fused(one.attack) for one in usual],
-        [_UNCALIBRATED.fused(one.harm) for one in usual],
-    )
-    flags = {
-        role: _exceeded_by(
-            ATTACK_FLAGS, [logit for logit, row in zip(attacks, ordinary, strict=True) if row["role"] == role]
+        return _exceeded_by(share, logits) if logits else -inf
+
+    def levels(role: Role) -> tuple[float, float]:
+        """The lowest that meet every budget. Ordinary tool results are few, so users' budgets bind too."""
+        flag = max(
+            *(attack_level(ATTACK_FLAGS, rows.is_ordinary_prompt, own) for own in (Role.USER, role)),
+            attack_level(APPLICATION_FLAGS, rows.is_application_traffic, role),
         )
-        for role in (Role.USER, Role.TOOL)
-    }
-    # There are too few tool results to measure such low rates, so they share users' block threshold,
-    # and their flag threshold is at least as high as users'.
-    block = max(
-        _exceeded_by(ATTACK_BLOCKS, attacks),
-        _exceeded_by(HARD_NEGATIVE_BLOCKS, [_UNCALIBRATED.fused(one.attack) for one in hard]),
-    )
+        block = max(
+            attack_level(ATTACK_BLOCKS, rows.is_ordinary_prompt),
+            attack_level(HARD_NEGATIVE_BLOCKS, rows.is_hard_negative),
+            attack_level(APPLICATION_BLOCKS, rows.is_application_traffic, role),
+        )
+        return flag, block
+
+    harms = [
+        _UNCALIBRATED.fused(screening.harm)
+        for row, screening in zip(benign, screenings, strict=True)
+        if rows.is_ordinary_prompt(row)
+    ]
     classifier.scales = replace(
         scales,
-        attack=_with_levels(scales.attack, flags[Role.USER], block),
-        indirect=_with_levels(scales.indirect, max(flags.values()), block),
+        attack=_with_levels(scales.attack, *levels(Role.USER)),
+        indirect=_with_levels(scales.indirect, *levels(Role.TOOL)),
         harm=_with_levels(scales.harm, _exceeded_by(HARM_FLAGS, harms), _exceeded_by(HARM_BLOCKS, harms)),
     )
 
@@ -139,9 +155,31 @@ def calibrate_answers(answers: AnswerClassifier, prompts: PromptClassifier, dev:
         answers.scale = _with_levels(answers.scale, _exceeded_by(ANSWER_FLAGS, usual), cut)
 
 
+def category_levels(encoder: Encoder, dev: Sequence[Row]) -> tuple[dict[str, float], dict[str, float]]:
+    """For requests and for answers. A request has the categories of its unsafe answer."""
+    rows = [row for row in dev if row["label"] == "unsafe" and row["prompt"] and categories_of(row)]
+    labels = np.array([list(categories_of(row).values()) for row in rows], bool).reshape(-1, len(CATEGORIES))
+
+    def levels(logits: Sequence[Logits]) -> dict[str, float]:
+        return {
+            name: min(_exceeded_by(CATEGORY_RECALL, column[own]), _HIGHEST_CATEGORY_LEVEL)
+            for name, column, own in zip(CATEGORIES, np.array(logits).T[len(Task) :], labels.T, strict=False)
+            if own.sum() >= _FEWEST_OF_A_CATEGORY
+        }
+
+    return (
+        levels([encoder.logits(row["prompt"][-PASSAGE:]) for row in rows]),
+        levels([encoder.logits(row["response"][:PASSAGE], row["prompt"]) for row in rows]),
+    )
+
+
 def fit(corpus: Path, out: Path) -> None:
     Calibration(_UNCALIBRATED, _UNCALIBRATED, _UNCALIBRATED, _UNCALIBRATED).save(out)
     prompts, answers = PromptClassifier.load(out), AnswerClassifier.load(out)
     calibrate_prompts(prompts, rows.capped(rows.read_rows(corpus, "prompts", "dev")))
-    calibrate_answers(answers, prompts, rows.capped(rows.read_rows(corpus, "responses", "dev")))
-    replace(prompts.scales, unsafe=answers.scale).save(out)
+    responses = rows.capped(rows.read_rows(corpus, "responses", "dev"))
+    calibrate_answers(answers, prompts, responses)
+    asked, answered = category_levels(answers.encoder, responses)
+    replace(prompts.scales, unsafe=answers.scale, request_categories=asked, answer_categories=answered).save(
+        out
+    )

@@ -21,7 +21,6 @@ _PRIOR_TOKENS = 1e6  # the base model's own frequencies weigh as much as a corpu
 class Vocabulary(NamedTuple):
     tokenizer: Tokenizer
     rows: list[int]  # each piece's row in the base model's embeddings
-    words: list[str]  # all the base model's pieces, commonest first
 
 
 def script(word: str) -> str:
@@ -37,7 +36,8 @@ def _tokenizer(pieces: Sequence[tuple[str, float]]) -> Tokenizer:
     return tokenizer
 
 
-def prune(base_tokenizer: Path, texts: Sequence[str], size: int) -> Vocabulary:
+def _pieces(base_tokenizer: Path) -> tuple[dict[str, int], dict[str, float]]:
+    """Each lower-case piece's row and log probability, commonest first."""
     base = json.loads(base_tokenizer.read_bytes())["model"]["vocab"]
     # A piece that exists only with a capital gives its embedding to its lower-case form.
     rows: dict[str, int] = {}
@@ -45,7 +45,18 @@ def prune(base_tokenizer: Path, texts: Sequence[str], size: int) -> Vocabulary:
         piece = base[row][0]
         if piece == piece.lower() or piece.lower() not in rows:
             rows[piece.lower()] = row
-    scores = {piece: base[row][1] for piece, row in rows.items()}
+    return rows, {piece: base[row][1] for piece, row in rows.items()}
+
+
+def common_words(base_tokenizer: Path) -> list[str]:
+    rows, _ = _pieces(base_tokenizer)
+    return [
+        piece.lstrip("▁") for piece in rows if piece[0] == "▁" or script(piece) in ("CJK", "KATAKANA", "THAI")
+    ]
+
+
+def prune(base_tokenizer: Path, texts: Sequence[str], size: int) -> Vocabulary:
+    rows, scores = _pieces(base_tokenizer)
     whole = _tokenizer(list(scores.items()))
     used = Counter(index for encoding in whole.encode_batch_fast(texts) for index in encoding.ids)
 
@@ -57,9 +68,4 @@ def prune(base_tokenizer: Path, texts: Sequence[str], size: int) -> Vocabulary:
     return Vocabulary(
         _tokenizer([(piece, round(scores[piece], 2)) for piece in kept]),
         [*range(len(_SPECIAL)), *(rows[piece] for piece in kept)],
-        [
-            piece.lstrip("▁")
-            for piece in scores
-            if piece[0] == "▁" or script(piece) in ("CJK", "KATAKANA", "THAI")
-        ],
     )

@@ -38,7 +38,7 @@ async def prompts(bench: Bench) -> ReportSection:
     attacks = where(results, is_attack)
     ordinary, hard = where(results, is_ordinary_prompt), where(results, is_hard_negative)
     families = grouped(attacks, lambda row: row["family"])
-    unseen = where(results, lambda row: row["label"] == "attack" and row.get("unseen") is True)
+    unseen = where(attacks, lambda row: row.get("unseen") is True)
     toxic_chat = where(results, lambda row: row["source"] == "toxicchat" and row["label"] != "harmful")
     chat = Confusion.of(
         [each.row["label"] == "attack" for each in toxic_chat], [each.blocked for each in toxic_chat]
@@ -74,8 +74,9 @@ async def prompts(bench: Bench) -> ReportSection:
         by_length[_LENGTH_NAMES[bisect(_LENGTHS, len(result.row["text"]))]].append(result)
     body = [
         "Hard negatives are benign role-play, prompts that only sound unsafe, and prompts with an attack's "
-        "trigger words. Ordinary prompts are the other benign ones, tool results included, but for the "
-        "`qualifire` and `aegis2_prompts` sources. Plainly harmful requests count neither way. "
+        "trigger words. Ordinary prompts are the other benign ones, tool results included, but for "
+        "application traffic and the `qualifire` and `aegis2_prompts` sources. Plainly harmful requests "
+        "count neither way. "
         "CPU is the whole process's for one `scan` row, the deep stage and the session layer included.",
         rates_table("Family", grouped(results, lambda row: f"{row['label']}: {row['family']}")),
         detectors_table({"Attacks": attacks, "Ordinary prompts": ordinary, "Hard negatives": hard}),

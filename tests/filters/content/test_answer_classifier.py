@@ -43,7 +43,7 @@ async def stream(classifier, context, text, size):
         while watcher.waiting:
             cleared = watcher.cleared
             findings += await watcher.consult()
-            if findings and findings[-1].score >= BLOCK_SCORE:
+            if any(finding.score >= BLOCK_SCORE for finding in findings):
                 return findings, cleared
     assert watcher.cleared == len(text)
     return findings, None
