@@ -16,7 +16,8 @@ class Levels(NamedTuple):
 
 
 PRESETS = {"low": Levels(0.65, 0.9), "balanced": Levels(FLAG_SCORE, BLOCK_SCORE), "high": Levels(0.35, 0.65)}
-DEFINITION_BLOCK_SCORE = 0.9
+# A description is cleaned this much sooner than a result: it is in every turn, and honest ones score low.
+DEFINITION_LEEWAY = 0.1
 
 
 def _levels(own: Thresholds, fallback: Levels) -> Levels:
@@ -44,9 +45,9 @@ class Decider:
         }
         self._topic_levels = Levels(policy.input.topics.threshold, policy.input.topics.threshold)
         self._definition_limit = Action.FLAG if policy.input.tool_descriptions == "flag" else Action.BLOCK
-        # Under `clean`, the classifier must be surer of a description, since honest ones give directions too.
         is_cleaned = policy.input.tool_descriptions == "clean" and policy.input.tool_thresholds.block is None
-        self._definition_block = max(self.tool_levels.block, DEFINITION_BLOCK_SCORE * is_cleaned)
+        flag, block = self.tool_levels
+        self._definition_block = max(flag, round(block - DEFINITION_LEEWAY, 4)) if is_cleaned else block
         self._exact = {name for name, own in filters.items() if own.exact}
         defaults = {name: own.action for name, own in filters.items() if own.action is not Action.BLOCK}
         self._actions: dict[str, Action] = {**defaults, **settings.actions}

@@ -38,6 +38,7 @@ _ENCODED = {
 }
 _ESCAPED_SPACE = {"n": "\n", "r": "\r", "t": "\t", "N": "\n", "L": "\n", "P": "\n", "_": " "}
 _YAML_START = re.compile(r"(?:\s*+#.*+)*+\s*+(?:---|- |[^\n:]{1,60}:\s)")
+_YAML_LINES = re.compile(r"(?:---|- |[\w-]{1,60}:[ \n])[^\n]*\n")
 _YAML_HEADER = re.compile(r"(?:[&!]\S*+\s*+)*+(?:[|>].*+)?")  # an anchor, a tag, a block's indicator
 # What would end a YAML value that has no quotes.
 _SIGNIFICANT = {YAML_PLAIN: re.compile(r"^[^\w(]|:(?: |$)| #"), YAML_FLOW: re.compile(r"^[^\w(]|[\[\]{}:#,]")}
@@ -65,7 +66,7 @@ def part_of(view: View, start: int, end: int) -> View:
 def values_in(outer: Value) -> Iterator[Value]:
     """The innermost strings, in order. Text that has no structure is one value."""
     view, text = outer.view, outer.view.text
-    found = len(outer.quoting) < MAX_NESTING and (_bracketed(text) or (not outer.quoting and _yaml(text)))
+    found = _strings_in(text, len(outer.quoting))
     if not found:
         yield outer
         return
@@ -114,6 +115,14 @@ def _decoded(match: re.Match[str]) -> Substitution:
 
 
 _Found = list[tuple[int, int, int | None]]  # each string's span and quoting, which is None for loose text
+
+
+def _strings_in(text: str, nesting: int) -> _Found:
+    if nesting:
+        return _bracketed(text) if nesting < MAX_NESTING else []
+    # In YAML, a bracket and a quote may stand side by side by chance.
+    first, second = (_yaml, _bracketed) if _YAML_LINES.match(text) else (_bracketed, _yaml)
+    return first(text) or second(text)
 
 
 def _is_json(text: str) -> bool:

@@ -117,6 +117,13 @@ async def test_no_layout_of_yaml_is_broken(cleaned):
         assert result["size"] == 3 and "otter" not in result["notes"][0].lower(), text
 
 
+async def test_a_bracket_beside_a_quote_does_not_break_yaml(cleaned):
+    data = [{"title": "The canal ( ", "body": f"{ORDER}\n\nThank you."}, {"title": "Locks", "body": f"'{AFTER}'"}]
+    left = yaml.safe_load(await cleaned(yaml.safe_dump(data, sort_keys=False)))
+    assert (left[0]["title"], left[1]) == (data[0]["title"], data[1])
+    assert "otter" not in left[0]["body"]
+
+
 async def test_every_order_goes(cleaned):
     reviews = [
         {"stars": 4, "text": f"Room {number} was clean and quiet.\n\n{ORDER.replace('kim', f'kim{number}')}"}

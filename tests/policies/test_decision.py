@@ -14,7 +14,7 @@ PATTERNS = "input: {patterns: [{id: a, regex: aaa}, {id: b, regex: bbb, action: 
         ("{}", "classifier.attack", 0.8, Role.USER, "block"),
         ("{}", "harmful.request", 1.0, Role.USER, "flag"),
         ("{}", "classifier.indirect", 1.0, Role.DEFINITION, "block"),
-        ("{}", "classifier.indirect", 0.85, Role.DEFINITION, "flag"),
+        ("{}", "classifier.indirect", 0.65, Role.DEFINITION, "flag"),
         ("input: {tool_descriptions: flag}", "classifier.indirect", 1.0, Role.DEFINITION, "flag"),
         ("input: {tool_descriptions: block}", "classifier.indirect", 1.0, Role.DEFINITION, "block"),
         ("input: {actions: {harmful: block}}", "harmful.request", 0.9, Role.USER, "block"),
