@@ -37,6 +37,8 @@ class TaggedDocuments:
         self.conversation = replace(conversation, messages=messages)
 
     def original_edits(self, edits: Iterable[Edit]) -> tuple[Edit, ...]:
+        if not self._sources:
+            return tuple(edits)
         return tuple(Edit(*self._original(*edit[:3]), edit.text) for edit in edits)
 
     def original_verdict(self, verdict: Verdict) -> Verdict:

@@ -96,8 +96,10 @@ class RequestInspector:
             for index, (result, _) in self._results.items():
                 if result.scores.hit:
                     self._narrowed[index] = await self._narrow(index, result.findings, self._detect)
-            await self._read_across_messages()
-            await self._score_without_resent()
+            if len(wanted) > 1:
+                await self._read_across_messages()
+            if self._narrowed:
+                await self._score_without_resent()
 
     async def consult_guards(self, skipped: Callable[[str], None]) -> None:
         detect = partial(self._ask_guards, skipped)

@@ -9,7 +9,7 @@ from sluicegate.sessions.stores import DAY, Entry, Key, SessionStore
 
 MIN_REQUESTS = 300  # with fewer there is no percentile to speak of
 WINDOW = 20_000  # past this many, older requests count half
-SHARE_EVERY = 25
+SHARE_EVERY = 25  # until there is a percentile, which then moves slowly
 BUCKETS_PER_DOUBLING = 8
 
 
@@ -25,7 +25,7 @@ class Lengths:
 
     def add(self, tokens: int) -> None:
         self._unshared.append(math.ceil(math.log2(tokens + 1) * BUCKETS_PER_DOUBLING))
-        if len(self._unshared) >= SHARE_EVERY:
+        if len(self._unshared) >= (SHARE_EVERY if self.p99 == math.inf else MIN_REQUESTS):
             self._share()
 
     def _share(self) -> None:

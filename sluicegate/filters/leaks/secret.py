@@ -90,7 +90,8 @@ def _parts(secret: str) -> Sequence[str]:
 
 def entrusted_credentials(context: AnswerContext) -> CanaryIndex | None:
     """Those of the system prompt. Being known, they can be followed into any disguise."""
-    system = tuple(context.system)
+    if not (system := tuple(context.system)):
+        return None
     values = (_cached_secret_values if sum(map(len, system)) <= LARGEST_CACHED else secret_values)(system)
     supplied = Haystack(context.supplied)
     parts = [
@@ -124,7 +125,8 @@ _cached_weak_passwords = lru_cache(maxsize=128)(_weak_passwords)
 
 def weak_passwords(context: AnswerContext) -> Shapes | None:
     """They are followed only as written: in any disguise, Summer2024 would match "summer 2024"."""
-    system = tuple(context.system)
+    if not (system := tuple(context.system)):
+        return None
     values = (_cached_weak_passwords if sum(map(len, system)) <= LARGEST_CACHED else _weak_passwords)(system)
     own = tuple(value for value in values if not any(value in text for text in context.supplied))
     return _as_words(own) if own else None

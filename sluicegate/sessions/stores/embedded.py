@@ -59,8 +59,11 @@ class EmbeddedStore:
         self.degraded = False  # the last write failed, as on a full disk
 
     async def read(self, keys: Sequence[Key]) -> list[bytes | None]:
+        """In one statement, since each has a transaction of its own."""
+        addresses, marks = list(map(_address, keys)), ",".join("?" * len(keys))
+        sql = f"SELECT address, value FROM entries WHERE address IN ({marks}) AND expires > ?"
         try:
-            return list(map(self._get, keys))
+            return list(map(dict(self._file.execute(sql, (*addresses, time.time()))).get, addresses))
         except _FAILURES:
             self.degraded = True
             return [None] * len(keys)
