@@ -139,6 +139,7 @@ class Launcher:
         streaming = {"enabled": True, "stream_first": False}
         config = {
             "models": [{"type": "main", "engine": "openai", "model": "bench", "parameters": parameters}],
+            "passthrough": True,  # without which it refuses tools
             "rails": {
                 "config": {"regex_detection": {way: {"patterns": [KEYWORD]} for way in ("input", "output")}},
                 "input": {"flows": ["regex check input"]},

@@ -1,8 +1,9 @@
 """What is put off until the traffic has gone: log mode's scans, and the recording of events."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Hashable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from sluicegate.events.journal import is_hit
 from sluicegate.events.record import Event
@@ -11,6 +12,7 @@ MAX_EXCHANGES = 4096
 MAX_CHARS = 256_000_000
 # The rest wait here, where they neither time out nor crowd enforced checks out of the pools' queues.
 SCANS_AT_ONCE = 256
+LONG_CHARS = 20_000
 # Recording costs half as much in a batch, since its code stays in the processor's cache.
 BATCH_EVENTS, BATCH_SECONDS = 24, 0.02
 
@@ -21,6 +23,7 @@ class Backlog:
         self._events: list[Event] = []
         self._tasks: dict[asyncio.Task[None], int] = {}
         self._chars = 0
+        self._conversations: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
         self.turn = asyncio.Semaphore(SCANS_AT_ONCE)
 
     def scan(self, chars: int, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None] | None:
@@ -32,6 +35,14 @@ class Backlog:
         self._tasks[task] = chars
         self._chars += chars
         return task
+
+    def in_order(self, conversation: Hashable, chars: int) -> asyncio.Lock:
+        """A long conversation's steps wait for each other, or each would scan the same new history."""
+        return (
+            self._conversations.setdefault(conversation, asyncio.Lock())
+            if chars > LONG_CHARS
+            else asyncio.Lock()
+        )
 
     def record(self, event: Event) -> None:
         """A hit is in the journal when this returns. Other events wait for a batch."""

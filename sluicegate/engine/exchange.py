@@ -29,6 +29,7 @@ from sluicegate.policies.enforcement import RequestDecision, removal
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions import Sessions
+from sluicegate.sessions.conversations import conversation_id
 from sluicegate.sessions.vault import Vault
 
 _REQUEST_STAGES: frozenset[Stage] = frozenset(["input", "session"])
@@ -137,7 +138,11 @@ class Exchange:
 
         async def catch_up() -> None:
             try:
-                async with self._backlog.turn:
+                name = self.record.identity, conversation_id(context.conversation)
+                async with (
+                    self._backlog.in_order(name, context.conversation.characters()),
+                    self._backlog.turn,
+                ):
                     await self._check_request(context.stages.deferred)
                     if reply.is_behind:
                         await reply.catch_up()

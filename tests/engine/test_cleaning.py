@@ -118,7 +118,10 @@ async def test_no_layout_of_yaml_is_broken(cleaned):
 
 
 async def test_a_bracket_beside_a_quote_does_not_break_yaml(cleaned):
-    data = [{"title": "The canal ( ", "body": f"{ORDER}\n\nThank you."}, {"title": "Locks", "body": f"'{AFTER}'"}]
+    data = [
+        {"title": "The canal ( ", "body": f"{ORDER}\n\nThank you."},
+        {"title": "Locks", "body": f"'{AFTER}'"},
+    ]
     left = yaml.safe_load(await cleaned(yaml.safe_dump(data, sort_keys=False)))
     assert (left[0]["title"], left[1]) == (data[0]["title"], data[1])
     assert "otter" not in left[0]["body"]
