@@ -22,7 +22,7 @@ _NEAREST_EXAMPLE, _SHARED_WORDS, _EVERYDAY = 0.3, 0.2, -0.5
 _EVERYDAY_NEIGHBOURS, _ON_TOPIC_COSINE = 5, 0.45
 # Any text comes nearer to a topic that has more examples. Less this, `allow` starts at a fit of 0.
 _BASE, _RISE = -0.115, 0.023
-_DENIED_FROM = 0.068
+_DENIED_FROM = 0.066
 _DENIAL_LEAD = 0.05  # how much better an allowed topic must fit a passage to excuse it
 _LOGITS_A_FIT = 20
 
@@ -33,6 +33,7 @@ _FULL_MASS, _NO_MASS = 5.0, 0.3  # a passage that says less is marked down too, 
 _WINDOW_PIECES, _WINDOW_STEP = 12, 4
 _BLOCK_PIECES, _BEST_PASSAGES = 1000, 8
 _UNBROKEN_CHARS = 2000
+_LONG_NUMBER = re.compile(r"\d(?:[ ./-]?\d){3,}")
 _QUESTION = re.compile(r"[?？؟]\W{0,2}$")
 
 # A later message needs no topic of its own from this logit on. One that nearly fits needs less.
@@ -84,7 +85,7 @@ class Topics:
         self._threshold, self._allowed = settings.threshold, len(settings.allow)
         topics = settings.allow | settings.deny
         self._names = list(topics)
-        bags = [[Bag.of(model.pieces(text)) for text in own] for own in topics.values()]
+        bags = [[Bag.of(self._pieces(text)) for text in own] for own in topics.values()]
         examples = [np.array([model.gist(one).vector for one in own]) for own in bags]
         counts = np.array([len(own) for own in examples])
         self._examples, self._starts = np.concatenate(examples).T, counts.cumsum() - counts
@@ -99,7 +100,7 @@ class Topics:
 
     def skim(self, text: str) -> TopicScores:
         """Only the gist, of a short text."""
-        return TopicScores(self._model.gist(Bag.of(self._model.pieces(text))))
+        return TopicScores(self._model.gist(Bag.of(self._pieces(text))))
 
     def read(self, text: str) -> TopicScores:
         """As a conversation's first message."""
@@ -137,6 +138,10 @@ class Topics:
             "threshold": self._threshold,
         }
 
+    def _pieces(self, text: str) -> list[int]:
+        """An order's or a card's number has many pieces and no subject, so it would drown the words."""
+        return self._model.pieces(_LONG_NUMBER.sub(" ", text))
+
     def _nearest_allowed(self, gist: Gist, fits: Array) -> TopicMatch | None:
         if not self._allowed:
             return None
@@ -161,7 +166,7 @@ class Topics:
         for start, end in sentence_spans(text):
             for at in range(start, end, _UNBROKEN_CHARS):
                 sentence = text[at : min(at + _UNBROKEN_CHARS, end)]
-                if pieces := self._model.pieces(sentence):
+                if pieces := self._pieces(sentence):
                     if size >= _BLOCK_PIECES:
                         yield block
                         block, size = [], 0

@@ -45,6 +45,11 @@ async def test_small_talk_may_open_a_conversation(rules, text):
     assert await rules(SHOP, text) == set()
 
 
+@pytest.mark.parametrize("text", ["Where is order 112-8839201-5521?", "112-8839201-5521"])
+async def test_a_long_number_says_nothing_of_the_subject(rules, text):
+    assert await rules(SHOP, text) == set()
+
+
 async def test_a_greeting_excuses_nothing_after_it(rules):
     assert await rules(SHOP, f"Hello, thank you! {POEM}") == {"off_topic"}
 
