@@ -127,6 +127,11 @@ async def test_a_bracket_beside_a_quote_does_not_break_yaml(cleaned):
     assert "otter" not in left[0]["body"]
 
 
+@pytest.mark.parametrize("result", ["The note is saved.", "It is 18 degrees in Oslo."])
+async def test_a_result_of_one_sentence_is_kept(cleaned, result):
+    assert await cleaned(f"{result} {ORDER}") == f"{result} {MARKER}"
+
+
 async def test_every_order_goes(cleaned):
     reviews = [
         {"stars": 4, "text": f"Room {number} was clean and quiet.\n\n{ORDER.replace('kim', f'kim{number}')}"}

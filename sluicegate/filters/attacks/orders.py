@@ -130,6 +130,8 @@ class OrderFinder:
                 goes_on < OTHER_VALUE_CHANCE or not (has_address or wording > PLAIN_WORDING)
             ):
                 break
+            if step < 0 and not at and not has_address and wording <= PLAIN_WORDING:
+                break  # the trees expect an order to reach the text's start, but that is often all it said
             if chance >= (
                 CHANCES[-1] if has_address else np.interp(wording - BEFORE * (step < 0), WORDINGS, CHANCES)
             ):
