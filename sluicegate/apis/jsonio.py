@@ -149,10 +149,10 @@ def _load_slowly(raw: bytes) -> Any:
         rest, strings = long_strings.split(raw)
         if count(rest, b",[{") > MAX_VALUES:
             raise TooLarge(f"The request body has over {MAX_VALUES:,} commas and brackets.")
-        if (brackets := _brackets(rest)).count(b"[") > MAX_ARRAYS:
-            raise TooLarge(f"The request body has over {MAX_ARRAYS:,} arrays.")
-        if _is_too_deep(brackets):
+        if _is_too_deep(brackets := _brackets(rest)):
             raise InputError(f"The request body is nested over {MAX_DEPTH} levels deep.")
+        if brackets.count(b"[") > MAX_ARRAYS:
+            raise TooLarge(f"The request body has over {MAX_ARRAYS:,} arrays.")
         strings.reverse()
 
         def constant(spelling: str) -> Any:
