@@ -69,9 +69,10 @@ class Engine:
         request_id: str,
         api: str,
         key: str | None = None,
+        kind: type[Exchange] = Exchange,
     ) -> Exchange:
         identity = Identity.of(policy.name, conversation.user, key)
-        return Exchange(
+        return kind(
             self._shared, policy, self._pipeline(policy), conversation, identity, request_id, api, key
         )
 

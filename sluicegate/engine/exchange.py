@@ -83,10 +83,8 @@ class Exchange:
         self._session = SessionStage(self.context, shared.sessions)
         self.reply = ReplyStages(self.context, self._request)
         self.deferred_scan: asyncio.Task[None] | None = None  # it keeps the texts in memory until done
-        # An earlier exchange admitted and recorded the request, which is now only the reply's context.
-        self.is_reply_only = False
         self._backlog, self._topics = shared.backlog, shared.topics
-        self._admitted = self._finished = self._only_masks = False
+        self._admitted = self._finished = False
 
     async def admit(self) -> Admission:
         """Raises DetectorError where a detector fails and the policy will not go on without it."""
@@ -109,22 +107,14 @@ class Exchange:
         edits = original_edits(admission.edits)
         return replace(admission, edits=edits) if edits else admission
 
-    async def admit_for_masking(self) -> Admission:
-        """As `admit`, for text that no model will act on, which needs no other check."""
-        self._only_masks = True
-        self.context.stages = Stages._make(own & {"input"} for own in self.context.stages)
-        return await self.admit()
-
     @property
     def verdict(self) -> Verdict:
         return self.context.documents.original_verdict(verdict_of(self._outcomes()))
 
     @property
     def has_hit(self) -> bool:
-        stages = (self.reply.output, self.reply.tools)
-        found = self._request.findings or self._session.turn.findings or self._refused_values
-        in_request = not self.is_reply_only and found
-        return bool(in_request or any(own.has_hit for own in stages if own))
+        in_request = self._request.findings or self._session.turn.findings or self._refused_values
+        return bool(in_request) or self.reply.has_hit
 
     def finish(self, status: int = 200, error: str | None = None) -> None:
         """Returns at once. Call it on every path; only the first call counts."""
@@ -168,13 +158,11 @@ class Exchange:
         outcomes, request, session = self._outcomes(), self._request, self._session
         # Neither our trouble nor the upstream's counts against the caller.
         if "session" in self.context.stages.running and self._admitted and status < 500:
-            outcomes["session"] = session.conclude(request.offence, outcomes["output"], self.reply)
-            if self.is_reply_only:
-                outcomes["session"] = StageOutcome(outcomes["session"].findings[len(session.turn.findings) :])
+            outcomes["session"] = self._count_in_session(outcomes["output"])
         event = self.record.event(self.context, outcomes, request.resent, self.reply, session.turn, status)
         event.duration_ms, event.error = ((finished or time.time()) - event.time) * 1000, error
         if masking := self.context.masking:
-            event.masked = {} if self.is_reply_only else masking.counts
+            event.masked = masking.counts
             event.masking_enforced = masking.is_enforced
             if event.transcript:
                 event.transcript = replace(event.transcript, mask=masking.starring(event.transcript.mask))
@@ -193,14 +181,16 @@ class Exchange:
             self._request = RequestInspector(context.policy, context.pipeline, context.conversation)
             self.reply = ReplyStages(context, self._request)
 
-    async def _check_request(self, stages: Set[Stage]) -> None:
-        context, request = self.context, self._request
+    async def _find_values(self, stages: Set[Stage]) -> None:
+        context = self.context
         if (masking := context.masking) and "input" in stages:
             # Whatever `on_error` says, since going on would hand the values to the provider.
             await context.run("mask", masking.find(context.conversation), required=masking.is_enforced)
-            request.hide = masking.hide if masking.restores else None
-        if self._only_masks:
-            return
+            self._request.hide = masking.hide if masking.restores else None
+
+    async def _check_request(self, stages: Set[Stage]) -> None:
+        context, request = self.context, self._request
+        await self._find_values(stages)
         whole = not stages.isdisjoint(_REQUEST_STAGES)
         if (stages := stages - {"tools"}) and not request.has_read(whole):
             reading = request.read(context.screener, context.workers, whole)
@@ -229,10 +219,9 @@ class Exchange:
         refused |= bool(self._refused_values) and "input" in context.stages.enforcing
         marker = context.policy.input.removal_marker
         plants = "output" in context.stages.enforcing and context.policy.output.inject_canary
-        blocked_for = None if self.is_reply_only else turn.blocked_for
         return Admission(
-            refused=(refused or blocked_for is not None) and not self.is_reply_only,
-            retry_after=None if blocked_for is None else math.ceil(blocked_for),
+            refused=refused or turn.blocked_for is not None,
+            retry_after=None if turn.blocked_for is None else math.ceil(turn.blocked_for),
             edits=(*edits, *(removal(context.conversation, index, marker) for index in sorted(turn.strip))),
             canary=canary.for_prompt(context.policy.name, context.conversation) if plants else None,
         )
@@ -241,14 +230,13 @@ class Exchange:
         request, output, tools = self._request, self.reply.output, self.reply.tools
         is_refused = request.decision.refused or self._refused_values
         effect = Effect.REFUSED if is_refused else Effect.REMOVED if request.decision.edits else None
-        in_results = tools.result_findings if tools else []
-        findings = [*request.findings, *self._refused_values, *in_results]
-        input_outcome = StageOutcome(findings, effect, request.scores)
-        if self.is_reply_only:
-            input_outcome = StageOutcome(in_results)
+        findings = [*request.findings, *self._refused_values, *self.reply.result_findings]
         return {
-            "input": input_outcome,
-            "session": _NOTHING if self.is_reply_only else self._session.outcome(),
+            "input": StageOutcome(findings, effect, request.scores),
+            "session": self._session.outcome(),
             "output": output.outcome() if output and self.reply.inspector else _NOTHING,
             "tools": tools.outcome() if tools else _NOTHING,
         }
+
+    def _count_in_session(self, output: StageOutcome) -> StageOutcome:
+        return self._session.conclude(self._request.offence, output, self.reply)

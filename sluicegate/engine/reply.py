@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from sluicegate.core import Edit, MessageScores, Role
+from sluicegate.core import Edit, Finding, MessageScores, Role
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.request import RequestInspector
 from sluicegate.engine.tools import ToolStage
@@ -41,6 +41,15 @@ class ReplyStages:
             return "output" in enforcing
         roles = {message.role for message in self._context.conversation.messages}
         return bool(roles & {Role.DEFINITION, Role.TOOL} or tools.rules or tools.allow is not None)
+
+    @property
+    def has_hit(self) -> bool:
+        return bool((self.output and self.output.has_hit) or (self.tools and self.tools.has_hit))
+
+    @property
+    def result_findings(self) -> list[Finding]:
+        """In what hosted tools fetched, which counts as input."""
+        return self.tools.result_findings if self.tools else []
 
     @property
     def is_behind(self) -> bool:

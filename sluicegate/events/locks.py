@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 
 @contextmanager
@@ -17,3 +18,15 @@ def locked_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def locked_file(file: IO[Any] | None) -> Iterator[None]:
+    """Keep out other processes, even those forked with the file open. One that is killed lets go."""
+    if file:
+        fcntl.lockf(file, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        if file:
+            fcntl.lockf(file, fcntl.LOCK_UN)

@@ -4,7 +4,6 @@ Each process counts in one dict, and where there are several, publishes it as a 
 That costs a fraction of prometheus_client's multiprocess mode, whose mapped files crash on a full disk.
 """
 
-import fcntl
 import os
 import secrets
 import tempfile
@@ -20,6 +19,7 @@ from typing import IO, TYPE_CHECKING
 import orjson
 
 from sluicegate.events.batches import BatchQueue
+from sluicegate.events.locks import locked_file
 from sluicegate.events.record import Event
 
 if TYPE_CHECKING:
@@ -84,13 +84,9 @@ class _Tally:
         """The locked file, and the other processes' lines in it."""
         assert self.file is not None
         file = self.file.fileno()
-        with self._file_in_use:
-            fcntl.lockf(file, fcntl.LOCK_EX)
-            try:
-                lines = os.pread(file, os.fstat(file).st_size, 0).splitlines()
-                yield file, [line for line in lines if not line.startswith(self._name)]
-            finally:
-                fcntl.lockf(file, fcntl.LOCK_UN)
+        with self._file_in_use, locked_file(self.file):
+            lines = os.pread(file, os.fstat(file).st_size, 0).splitlines()
+            yield file, [line for line in lines if not line.startswith(self._name)]
 
     def _publish(self) -> None:
         own = self._name + orjson.dumps(self.snapshot())

@@ -38,10 +38,12 @@ async def parse(call: Call, body: Body, read: Callable[[ParsedRequest], None]) -
     return request
 
 
-def begin(call: Call, request: ParsedRequest, api: str | None = None) -> Exchange:
+def begin(
+    call: Call, request: ParsedRequest, api: str | None = None, kind: type[Exchange] = Exchange
+) -> Exchange:
     if (header := call.policy.session.identity_header) and (user := call.request.headers.get(header)):
         request.conversation.user = user.encode("utf-8", "backslashreplace").decode()
-    exchange = call.begin(request.conversation, api)
+    exchange = call.begin(request.conversation, api, kind)
     if masking := exchange.context.masking:
         masking.side_texts = side_texts(request.body)
         if storage := call.route.api.storage:
@@ -49,8 +51,8 @@ def begin(call: Call, request: ParsedRequest, api: str | None = None) -> Exchang
     return exchange
 
 
-def delivery_for(call: Call, request: ParsedRequest) -> Delivery:
-    return Delivery(call, begin(call, request), request.body)
+def delivery_for(call: Call, request: ParsedRequest, kind: type[Exchange] = Exchange) -> Delivery:
+    return Delivery(call, begin(call, request, kind=kind), request.body)
 
 
 async def admit(delivery: Delivery) -> Admission:

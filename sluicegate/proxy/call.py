@@ -136,10 +136,14 @@ class Call:
             return work()
         return await self.resources.parser.run(self.caller, self.policy.limits.body_timeout, work, size)
 
-    def begin(self, conversation: Conversation, api: str | None = None) -> Exchange:
+    def begin(
+        self, conversation: Conversation, api: str | None = None, kind: type[Exchange] = Exchange
+    ) -> Exchange:
         request_id = self.headers[REQUEST_ID]
         api = api or self.route.contract or self.route.api.name
-        exchange = self.engine.begin(self.policy, conversation, request_id=request_id, api=api, key=self.key)
+        exchange = self.engine.begin(
+            self.policy, conversation, request_id=request_id, api=api, key=self.key, kind=kind
+        )
         exchange.record.traceparent = self.request.headers.get("traceparent")
         exchange.record.client = client_address(self.request, self.policies.server.trusted_proxies)
         if self.policies.events.tracing and self.route.kind is RouteKind.GENERATE and self.route.is_forwarded:

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Role
+from sluicegate.engine.partial_exchanges import MaskingExchange
 from sluicegate.proxy.admission import amend, begin, parse, refuse_if_told
 from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
@@ -24,10 +25,10 @@ def is_masked(call: Call) -> bool:
 async def pass_masked(call: Call) -> web.StreamResponse:
     body, name = await read_body(call), call.route.path.rpartition("/")[2]
     request = await parse(call, body, read_inputs if name in _SHARED else call.route.api.read)
-    exchange = begin(call, request, name if name in _SHARED else None)
+    exchange = begin(call, request, name if name in _SHARED else None, MaskingExchange)
     status, error = 499, None
     try:
-        refuse_if_told(call, admission := await exchange.admit_for_masking())
+        refuse_if_told(call, admission := await exchange.admit())
         body = await amend(call, body, request, admission, plants=False)
         with await forward(call, body, as_json=call.strict) as reply:
             del body, request

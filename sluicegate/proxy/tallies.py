@@ -1,11 +1,10 @@
 """Counts of open requests and of request rates, in memory that a machine's workers share."""
 
-import fcntl
 import mmap
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+
+from sluicegate.events.locks import locked_file
 
 ROWS = 1 << 16
 MINUTE_NS = 60 * 10**9
@@ -30,12 +29,12 @@ class Tallies:
 
     def forget(self, worker: int) -> None:
         """Drop the open requests of a worker that has died."""
-        with self._locked():
+        with locked_file(self._lock):
             self._cells[_OPEN + worker :: self._width] = memoryview(bytes(ROWS * 8)).cast("q")
 
     def open(self, name: int, most: int) -> bool:
         """Count one more open request, unless there are `most` already."""
-        with self._locked():
+        with locked_file(self._lock):
             row = self._row(name)
             if row is None or sum(self._cells[row + _OPEN : row + self._width]) >= most:
                 return False
@@ -43,13 +42,13 @@ class Tallies:
             return True
 
     def close(self, name: int) -> None:
-        with self._locked():
+        with locked_file(self._lock):
             if (row := self._row(name)) is not None:
                 self._cells[row + self._column] -= 1
 
     def spend(self, name: int, per_minute: int, requests: int = 1) -> float:
         """Returns the seconds to wait if the bucket is full, or else 0. A negative number is a refund."""
-        with self._locked():
+        with locked_file(self._lock):
             if (row := self._row(name)) is None:
                 return 1
             now = time.monotonic_ns()
@@ -73,14 +72,3 @@ class Tallies:
                 cells[row] = name
                 return row
         return None
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """This kind of lock belongs to a process, so a worker that is killed lets go of it."""
-        if self._lock:
-            fcntl.lockf(self._lock, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            if self._lock:
-                fcntl.lockf(self._lock, fcntl.LOCK_UN)

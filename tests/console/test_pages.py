@@ -279,7 +279,7 @@ async def test_what_each_stage_did_and_what_other_thresholds_would(console, page
 
     assert not console.paste("moed: log\n")
     await page.goto("/#/try?tenant=bank")
-    await expect(page.locator(".banner")).to_contain_text("unknown key 'moed'")
+    await expect(page.locator(".banners")).to_contain_text("unknown key 'moed'")
     await page.get_by_label("Prompt", exact=True).fill("Has my parcel been sent yet?")
     await user.press("Judge", "Control+Enter")
     await expect(page.locator(".topic")).to_contain_text("Nearest topic: orders (allowed)")

@@ -12,6 +12,7 @@ from sluicegate.console.thresholds import recorded_scores
 from sluicegate.console.visit import Visit
 from sluicegate.core import Conversation, Message, Role
 from sluicegate.engine import Engine, new_request_id
+from sluicegate.engine.partial_exchanges import MaskingExchange
 from sluicegate.events.outcomes import outcome_of
 from sluicegate.events.store.passages import excerpt
 from sluicegate.events.summary import summarise
@@ -61,5 +62,7 @@ async def trial(visit: Visit) -> dict[str, Any]:
 async def _stand_ins(engine: Engine, policy: Policy, asked: Trial) -> list[tuple[int, int, str]]:
     """The exchange is never finished, so nothing is recorded."""
     conversation = Conversation([Message(Role(asked.role), asked.text)])
-    exchange = engine.begin(policy.in_mode("block"), conversation, request_id=new_request_id(), api="scan")
-    return [edit[1:] for edit in (await exchange.admit_for_masking()).masks]
+    exchange = engine.begin(
+        policy.in_mode("block"), conversation, request_id=new_request_id(), api="scan", kind=MaskingExchange
+    )
+    return [edit[1:] for edit in (await exchange.admit()).masks]

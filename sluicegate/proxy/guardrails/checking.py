@@ -13,6 +13,7 @@ from sluicegate.apis.base import WireFormat
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Conversation, Message, Role
+from sluicegate.engine import Exchange
 from sluicegate.proxy import admission
 from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
@@ -55,30 +56,30 @@ class GuardrailCall:
         return await admission.parse(self.call, self._body, read or api.read)
 
     async def check_request(
-        self, request: ParsedRequest, name: str = "", *, only_masks: bool = False
+        self, request: ParsedRequest, name: str = "", kind: type[Exchange] = Exchange
     ) -> bool:
         """As `admit`, for a request alone. Its stand-ins are stored under any `name`."""
-        with admission.delivery_for(self.call, request) as delivery:
-            changed = await self.admit(delivery, request, only_masks=only_masks)
+        with admission.delivery_for(self.call, request, kind) as delivery:
+            changed = await self.admit(delivery, request)
             if name and (masking := delivery.exchange.context.masking):
                 await masking.remember(name, KEEP_SECONDS)  # for an answer that reaches another replica
             delivery.exchange.finish()
             return changed
 
-    async def admit(self, delivery: Delivery, request: ParsedRequest, *, only_masks: bool = False) -> bool:
+    async def admit(self, delivery: Delivery, request: ParsedRequest) -> bool:
         """Returns whether `request.body` has been changed. Raises HttpError if it is refused."""
         await self.count_request()
-        admitted = await (delivery.exchange.admit_for_masking() if only_masks else admission.admit(delivery))
+        admitted = await admission.admit(delivery)
         admission.refuse_if_told(self.call, admitted)
         return await admission.amend(self.call, self._body, request, admitted, plants=True) is not self._body
 
     async def readmit(self, delivery: Delivery, kept: KeptRequest | None = None, name: str = "") -> None:
-        """For the answer to a request that an earlier call has checked, and whose scans are cached.
+        """Admit a `ReplyExchange`, whose request's scans are cached.
 
         `name` is that of its stored stand-ins, where the conversation alone does not give them.
         """
         exchange = delivery.exchange
-        exchange.is_reply_only, exchange.record.api = True, f"{self.call.route.contract}_answer"
+        exchange.record.api = f"{self.call.route.contract}_answer"
         if kept:
             exchange.record.arrived = kept.arrived  # so that an erasure since then covers it
         if name and exchange.context.masking:

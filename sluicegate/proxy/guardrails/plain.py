@@ -5,6 +5,8 @@ from aiohttp import web
 from sluicegate.apis import APIS
 from sluicegate.apis.jsonio import Json
 from sluicegate.core.settings import unknown
+from sluicegate.engine import Exchange
+from sluicegate.engine.partial_exchanges import ReplyExchange
 from sluicegate.proxy.admission import delivery_for
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.guardrails.checking import GuardrailCall, is_cut, malformed, member
@@ -28,7 +30,7 @@ async def serve(guardrail: GuardrailCall) -> web.Response:
         raise malformed("`response` must hold the model's whole reply.")
 
     request = await guardrail.parse(_APIS[name], body)
-    delivery = delivery_for(call, request)
+    delivery = delivery_for(call, request, ReplyExchange if was_checked else Exchange)
     reply: Json = {"action": "allow"}
     try:
         with delivery:

@@ -6,6 +6,7 @@ from sluicegate.apis import chat, completions, messages
 from sluicegate.apis.base import WireFormat
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
+from sluicegate.engine.partial_exchanges import MaskingExchange, ReplyExchange
 from sluicegate.proxy.admission import delivery_for
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.guardrails.checking import GuardrailCall, is_cut, malformed, member, unknown_request
@@ -51,7 +52,7 @@ async def _mask_inputs(guardrail: GuardrailCall, body: Json) -> Json:
     """Of an embedding, which needs no other check."""
     if is_masked(guardrail.call):
         request = await guardrail.parse(chat.API, body, read_inputs)
-        if await guardrail.check_request(request, only_masks=True):
+        if await guardrail.check_request(request, kind=MaskingExchange):
             return _rewritten(request)
     return {"verdict": True}
 
@@ -81,7 +82,7 @@ async def _after(guardrail: GuardrailCall, fields: Json, api: WireFormat, body: 
         guardrail.kept.put(call.policy.name, name, kept, is_answered=True)  # for Portkey's retries
     elif name:
         request.conversation.unscanned += unknown_request().unscanned
-    with delivery_for(call, request) as delivery:
+    with delivery_for(call, request, ReplyExchange) as delivery:
         await guardrail.readmit(delivery, kept, name)
         rewritten = await guardrail.check_answer(delivery, request.body, response)
         delivery.exchange.finish()

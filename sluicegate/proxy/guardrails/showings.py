@@ -13,6 +13,7 @@ from sluicegate.apis.jsonio import Json
 from sluicegate.apis.reply import Ending
 from sluicegate.engine import Exchange
 from sluicegate.engine.growing_answer import GrowingAnswer, ShownText
+from sluicegate.engine.partial_exchanges import ReplyExchange
 from sluicegate.filters.masking.stand_ins import StandIns
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.guardrails.checking import GuardrailCall
@@ -110,7 +111,7 @@ async def _delivery(guardrail: GuardrailCall, kept: KeptRequest, anew: bool) -> 
     call = guardrail.call
     if anew or not kept.exchange:
         # One that was open goes unrecorded, since this one reads all that it did.
-        kept.exchange, kept.stream = call.begin(kept.conversation), None
+        kept.exchange, kept.stream = call.begin(kept.conversation, kind=ReplyExchange), None
     call.exchange = kept.exchange
     with ExitStack() as finishing:
         delivery = finishing.enter_context(Delivery(call, kept.exchange, {}))
