@@ -92,6 +92,15 @@ def count(raw: bytes, marks: bytes) -> int:
     return sum([int(np.count_nonzero(block == mark)) for block in blocks for mark in marks])
 
 
+def contains(raw: bytes, needle: bytes) -> bool:
+    """A long text seldom has the needle's first two bytes, which numpy rules out ten times as fast."""
+    if _SHORT_BYTES <= len(raw) <= _QUICK_BYTES:
+        data = np.frombuffer(raw, np.uint8)
+        if not ((data[:-1] == needle[0]) & (data[1:] == needle[1])).any():
+            return False
+    return needle in raw
+
+
 def parsing_work(raw: bytes) -> int:
     """How long a text takes to parse and walk, in bytes of one long string."""
     return len(raw) + _VALUE_WORK * count(raw[:MB], b",[")
@@ -141,7 +150,7 @@ def string_slots(holder: Any, key: Any) -> Iterator[tuple[str, Any, Any, bool]]:
 
 
 def _has_escaped_colon(raw: bytes) -> bool:
-    return b"\\u003" in raw and (b"\\u003a" in raw or b"\\u003A" in raw)
+    return contains(raw, b"\\u003") and (b"\\u003a" in raw or b"\\u003A" in raw)
 
 
 def _load_slowly(raw: bytes) -> Any:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import aiohttp
 from aiohttp import web
 
-from sluicegate.apis.jsonio import MB, Json, count
+from sluicegate.apis.jsonio import MB, Json, contains, count
 from sluicegate.core import InputError
 from sluicegate.core.pausing import pause_point
 from sluicegate.proxy import compression
@@ -120,7 +120,7 @@ def _footprint(pieces: Iterable[bytes]) -> int:
     for piece in pieces:
         size += len(piece)
         values += count(piece, b",[{")
-        if width < _WIDEST and (not piece.isascii() or b"\\u" in piece):
+        if width < _WIDEST and (not piece.isascii() or contains(piece, b"\\u")):
             is_wide = any(mark in piece for mark in _WIDE_MARKS) or _ESCAPED_WIDE.search(piece)
             width = _WIDEST if is_wide else 2
         pause_point()

@@ -171,14 +171,13 @@ class LanguageWatcher:
         kin = language_id.with_kin(language)
         if any(request_for(name).search(text) for name in kin & NAMED or kin for text in self._request):
             return True
-        return not (possible := self._possible_languages) or not kin.isdisjoint(possible)
+        return not self._samples or any(language_id.may_be_in(sample, language) for sample in self._samples)
 
     @cached_property
-    def _possible_languages(self) -> set[str]:
-        """Those that the request may be in. The model is slow, so it reads both ends of a long text."""
+    def _samples(self) -> list[str]:
+        """Of the request's words. The model is slow, so it reads both ends of a long text."""
         written = (_words(text).encode() for text in self._request)
-        samples = (_ends(words) for words in written if len(words) >= _FEWEST_TO_TELL)
-        return set[str]().union(*map(language_id.possible_languages, samples))
+        return [_ends(words) for words in written if len(words) >= _FEWEST_TO_TELL]
 
 
 def _ends(words: bytes) -> str:

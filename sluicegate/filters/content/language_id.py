@@ -25,6 +25,7 @@ _SCRIPTS = {
 _SHARED_SCRIPTS = [
     re.compile(f"[{letters}]{{3}}") for letters in ("\u0400-\u04ff", "\u0600-\u06ff", "\u0900-\u097f")
 ]
+_NOT_LATIN = re.compile("[\u0370-\u1cff\u3040-\ud7a3]+")  # letters of the other large scripts
 # The model confuses the members of these groups in short passages.
 _KIN = (
     "no nb nn da", "hr bs sr", "id ms", "es gl an", "pt gl", "nl af", "cs sk", "zu xh", "ca oc", "fr oc wa",
@@ -80,6 +81,8 @@ def likely_language(text: str) -> str | None:
     return language if confidence >= _CONFIDENT else None
 
 
-def possible_languages(text: str) -> set[str]:
-    """Every language that a text, however short, may be in."""
-    return set(_probabilities(text))
+def may_be_in(text: str, language: str) -> bool:
+    """Whether a text, however short, may be in this language or its kin."""
+    if language == "en" and len(_NOT_LATIN.sub("", text).replace(" ", "")) * 2 < len(text.replace(" ", "")):
+        return False
+    return not with_kin(language).isdisjoint(_probabilities(text))

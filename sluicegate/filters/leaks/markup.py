@@ -27,7 +27,7 @@ _KINDS = (
     f"[{_INVISIBLE}]",
 )
 _FIRST = f"[<&%\\\\{_INVISIBLE}]"
-_MAY_HOLD_MARKUP = re.compile(_FIRST).search
+_FIRST_OF_MARKUP = re.compile(_FIRST)
 _WHOLE = re.compile("|".join(_KINDS))
 _WHOLE_OR_BEGUN = re.compile(f"(?={_FIRST})(?:{or_beginning(_WHOLE.pattern)})".replace(r"\z", r"\Z"))
 _INLINE = "(?:[abisu]|em|strong|span|wbr|code|kbd|tt|font|mark|small|sub|sup|ins|del)\\b"
@@ -96,10 +96,15 @@ class Renderer:
         return self.source(start)[0], self.source(end - 1)[1]
 
 
+def may_hold_markup(text: str) -> bool:
+    if text.isascii():
+        return "<" in text or "&" in text or "%" in text or "\\" in text  # quicker than a search
+    return _FIRST_OF_MARKUP.search(text) is not None
+
+
 def both_forms(text: str) -> tuple[str, ...]:
     """The text and, if that is different, the text rendered."""
-    may_hold_markup = not text.isascii() or any(first in text for first in "<&%\\")  # quicker than a search
-    if may_hold_markup and _MAY_HOLD_MARKUP(text) and (rendered := Renderer().render(text, True)) != text:
+    if may_hold_markup(text) and (rendered := Renderer().render(text, True)) != text:
         return text, rendered
     return (text,)
 
@@ -119,7 +124,7 @@ class BothFormsWatcher:
         self._read = self._reported = self.cleared = 0
 
     def read(self, text: str, final: bool) -> list[Finding]:
-        if not self._rendered and _MAY_HOLD_MARKUP(text) and _WHOLE_OR_BEGUN.search(text):
+        if not self._rendered and may_hold_markup(text) and _WHOLE_OR_BEGUN.search(text):
             self._rendered = copy(self._written), Renderer(self._read)
         self._read += len(text)
         findings = self._written.read(text, final)

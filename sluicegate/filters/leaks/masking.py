@@ -9,9 +9,10 @@ from sluicegate.filters.base import AnswerContext, Field, Watcher
 from sluicegate.filters.leaks import encoding
 from sluicegate.filters.leaks.canary import CanaryIndex, CanaryWatcher
 from sluicegate.filters.leaks.hiding import Span, chosen_passwords, secret_spans
-from sluicegate.filters.leaks.markup import Renderer, both_forms
+from sluicegate.filters.leaks.markup import Renderer, both_forms, may_hold_markup
 from sluicegate.filters.leaks.pii import KINDS, compiled_personal_data
 from sluicegate.filters.leaks.randomness import looks_random
+from sluicegate.filters.leaks.secret import SHAPES as SECRET_SHAPES
 from sluicegate.filters.leaks.secret import Secrets, SecretWatcher, searchable_parts, secret_values
 from sluicegate.text.decodings import decodings
 from sluicegate.text.matching import blocks
@@ -19,9 +20,9 @@ from sluicegate.text.matching import blocks
 _NEVER_STORED = frozenset({"credit_card", "iban", "us_ssn"})
 _BLOCK = 4096
 _LAYERS = 2  # of encoding
-_SHORTEST_KEY = 8
+_SHORTEST_KEY, _LONGEST_KEY = 8, 512
 # A tenant's key may hold any character, so text is split into tokens in more than one way.
-_TOKENS = [re.compile(f"{own}{{{_SHORTEST_KEY},512}}") for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")]
+_TOKENS = [re.compile(f"{own}{{{_SHORTEST_KEY},{_LONGEST_KEY}}}") for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")]
 
 
 def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:
@@ -59,7 +60,10 @@ def _occurrences(part: str, text: str) -> Iterator[Span]:
 
 
 def _tokens(text: str) -> list[str]:
-    tokens = {token for pattern in _TOKENS for token in pattern.findall(text)}
+    pieces = {piece for piece in text.split() if len(piece) >= _SHORTEST_KEY}
+    tokens = {piece for piece in pieces if piece.isalnum() and len(piece) <= _LONGEST_KEY}
+    rest = " ".join(pieces - tokens)
+    tokens.update(*[pattern.findall(rest) for pattern in _TOKENS])
     tokens |= {token.strip(".:!?()[]{}*_") for token in tokens} | {own.partition("=")[2] for own in tokens}
     return sorted(token for token in tokens if len(token) >= _SHORTEST_KEY)
 
@@ -67,7 +71,8 @@ def _tokens(text: str) -> list[str]:
 def _credentials(text: str) -> Iterator[Span]:
     yield from secret_spans(text, whole_addresses=True)
     # The watcher of answers also knows one that the text's end cut off.
-    yield from (span for _, span in _found(SecretWatcher(Secrets(AnswerContext(), Field.CONTENT)), text))
+    if SECRET_SHAPES.whole.occurs_in(text):
+        yield from (span for _, span in _found(SecretWatcher(Secrets(AnswerContext(), Field.CONTENT)), text))
 
 
 class _StoreMask:
@@ -120,7 +125,7 @@ class _StoreMask:
     def _spans(self, text: str, layers: int) -> list[Span]:
         spans = list(self._recognised(text))
         renderer = Renderer()
-        if (rendered := renderer.render(text, True)) != text:
+        if may_hold_markup(text) and (rendered := renderer.render(text, True)) != text:
             spans += (renderer.source_span(*span) for span in self._recognised(rendered))
         if self._known.may_be_in(text):
             spans += (span for _, span in _found(CanaryWatcher(self._known), text))
