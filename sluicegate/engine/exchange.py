@@ -11,7 +11,6 @@ from typing import NamedTuple
 from sluicegate.apis import canary
 from sluicegate.core import Conversation, Edit, Finding, Identity, Stage, Verdict
 from sluicegate.core.findings import Effect, StageOutcome
-from sluicegate.core.pausing import keep_step
 from sluicegate.engine.backlog import Backlog
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.documents import TaggedDocuments
@@ -200,7 +199,6 @@ class Exchange:
             asking = request.consult_guards(context.note_unscanned)
             await context.run("guards", asking, required="input" in context.stages.enforcing)
         if "session" in stages:
-            await keep_step()
             await self._session.begin(self.record.identity, request.message_scores(), self.record.arrived)
             self.reply.tighten = self._session.turn.tighten
         if "input" in stages:

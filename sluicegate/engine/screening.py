@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from sluicegate.filters.attacks.prompt_classifier import Screening
 from sluicegate.filters.attacks.tenant_head import TenantHead
 from sluicegate.filters.base import View
 from sluicegate.models.calibration import SETTLED_SCORE
+from sluicegate.models.ngram_model import Logits
 from sluicegate.text.views import reveal
 
 CACHE_ENTRIES = 20_000
@@ -75,7 +76,7 @@ class Screener:
                 new[message.digest] = message, role
 
         for batch, cost in _batches(list(new.values())):
-            drafts = await workers.scan(cost, partial(_fast_stage, pipeline, batch))
+            drafts = await workers.scan_each(cost, _fast_stage, [(pipeline, *own) for own in batch])
             for (message, role), draft in zip(batch, drafts, strict=True):
                 try:
                     if not failure:
@@ -102,30 +103,53 @@ def _batches(new: list[tuple[Message, Role]]) -> Iterable[tuple[list[tuple[Messa
             start, cost = end, 0
 
 
-def _fast_stage(pipeline: Pipeline, batch: list[tuple[Message, Role]]) -> list[_Draft]:
-    drafts = []
-    for message, role in batch:
-        pause_point()
-        revealed = reveal(message.parts, pipeline.allow)
-        views = revealed.views
-        others = _distinct(
-            [found for own in pipeline.filters for view in views for found in own.scan(view, role)]
-        )
-        if revealed.exhausted:
-            others.append(_BUDGET_SPENT)
-        drafts.append(_screened(pipeline, views, role, others))
-    return drafts
+def _fast_stage(batch: Sequence[tuple[Pipeline, Message, Role]]) -> list[_Draft]:
+    """Each step is taken for all the messages in turn, so that its code stays in the processor's cache."""
+    drafts = [_revealed(*own) for own in batch]
+    drafts = [
+        _matched(pipeline, role, draft) for (pipeline, _, role), draft in zip(batch, drafts, strict=True)
+    ]
+    classified = (draft for own, draft in zip(batch, drafts, strict=True) if _classifies(own[0]))
+    ahead = batch[0][0].detectors.prompts.score_ahead(view for draft in classified for view in draft.views)
+    return [
+        _screened(pipeline, role, draft, ahead)
+        for (pipeline, _, role), draft in zip(batch, drafts, strict=True)
+    ]
 
 
-def _screened(pipeline: Pipeline, views: list[View], role: Role, others: list[Finding]) -> _Draft:
-    detectors, disabled = pipeline.detectors, pipeline.input.disabled
-    searched = () if "signature" in disabled else views
-    matches = [found for view in searched for found in detectors.signatures.scan(view, role)]
+def _revealed(pipeline: Pipeline, message: Message, role: Role) -> _Draft:
+    pause_point()
+    revealed = reveal(message.parts, pipeline.allow)
+    views = revealed.views
+    others = _distinct(
+        [found for own in pipeline.filters for view in views for found in own.scan(view, role)]
+    )
+    return _Draft(views, _UNCLASSIFIED, [], [*others, _BUDGET_SPENT] if revealed.exhausted else others)
+
+
+def _matched(pipeline: Pipeline, role: Role, draft: _Draft) -> _Draft:
+    pause_point()
+    searched = () if "signature" in pipeline.input.disabled else draft.views
+    if not (
+        matches := [found for view in searched for found in pipeline.detectors.signatures.scan(view, role)]
+    ):
+        return draft
     # A signature that the tenant has turned off must not sway the classifier either.
-    evidence = _distinct([found for found in matches if pipeline.input.limit(found) is not Action.ALLOW])
-    classifies = not disabled >= _CLASSIFIER_FILTERS
-    screening = detectors.prompts.screen(views, role, evidence) if classifies else _UNCLASSIFIED
-    return _Draft(views, screening, evidence, others)
+    return draft._replace(
+        evidence=_distinct([found for found in matches if pipeline.input.limit(found) is not Action.ALLOW])
+    )
+
+
+def _classifies(pipeline: Pipeline) -> bool:
+    return not pipeline.input.disabled >= _CLASSIFIER_FILTERS
+
+
+def _screened(pipeline: Pipeline, role: Role, draft: _Draft, ahead: Mapping[str, Logits]) -> _Draft:
+    if not _classifies(pipeline):
+        return draft
+    pause_point()
+    views, _, evidence, others = draft
+    return _Draft(views, pipeline.detectors.prompts.screen(views, role, evidence, ahead), evidence, others)
 
 
 async def _deep_stage(pipeline: Pipeline, draft: _Draft, workers: Workers) -> _Draft:
@@ -145,7 +169,10 @@ async def _excused(
     cost = sum(len(view.text) for view in draft.views)
     excuse = await workers.scan(cost * _EXCUSE_COST, partial(head.excuse, draft.views, role))
     if excuse.rest:
-        draft = await workers.scan(cost, partial(_screened, pipeline, excuse.rest, role, draft.others))
+        rest = _Draft(excuse.rest, _UNCLASSIFIED, [], draft.others)
+        draft = await workers.scan(
+            cost, lambda: _screened(pipeline, role, _matched(pipeline, role, rest), {})
+        )
         draft = await _deep_stage(pipeline, draft, workers)
     findings = list(map(excuse.quietened, draft.screening.findings))
     attack = max((found.score for found in findings if found.filter == "classifier"), default=0.0)

@@ -1,15 +1,18 @@
 """Where one exchange's detectors run: on the event loop if they are quick, else on a pool."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from sluicegate.core import DetectorError
+from sluicegate.core.coalescing import Coalescer
 from sluicegate.core.pausing import keep_step
 from sluicegate.engine.pool import Caller, FairPool
 from sluicegate.policies.schema import Policy
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 INLINE_CHARS = 6_000  # about a millisecond's work
 CHARS_PER_EXTRA_SECOND = 250_000
@@ -22,6 +25,7 @@ class Pools:
         self.deep = FairPool("deep stage", threads=2, queue_limit=1024)
         # One at a time: beside a long scan, a short one would wait for the GIL after each library call.
         self.bulk = FairPool("long-text scanner", threads=1, queue_limit=1024)
+        self.quick = Coalescer()
 
     def close(self) -> None:
         self.deep.close()
@@ -39,6 +43,14 @@ class Workers:
 
     async def scan(self, chars: int, work: Callable[[], T]) -> T:
         return work() if chars <= INLINE_CHARS else await self._run(self._pools.bulk, work, chars)
+
+    async def scan_each(
+        self, chars: int, work: Callable[[Sequence[T]], Sequence[R]], items: Sequence[T]
+    ) -> Sequence[R]:
+        """As `scan`. If it is quick, other requests' items may join these in one call."""
+        if chars <= INLINE_CHARS:
+            return await self._pools.quick.run(work, items)
+        return await self._run(self._pools.bulk, partial(work, items), chars)
 
     async def deep(self, work: Callable[[], T], /) -> T:
         started = time.perf_counter()

@@ -21,7 +21,6 @@ async def generate(call: Call) -> web.StreamResponse:
     call.is_kept = storage is not None and storage.keeps(request.body) and call.strict
     unattended = storage is not None and storage.runs_unattended(request.body)
     with delivery_for(call, request) as delivery:
-        await keep_step()
         admission = await admit(delivery)
         await keep_step()
         if admission.refused and (message := call.policy.input.refusal_message):

@@ -160,7 +160,11 @@ class UpstreamClient:
                     method,
                     url,
                     headers=headers,
-                    data=_slices(body) if len(body) > SLICE_BYTES else body or None,
+                    data=_slices(body)
+                    if len(body) > SLICE_BYTES
+                    else aiohttp.BytesPayload(body)
+                    if body
+                    else None,
                     allow_redirects=False,
                     proxy=settings.proxy,
                     ssl=trusted or True,

@@ -47,9 +47,12 @@ class Evidence:
 
     @cached_property
     def _likenesses(self) -> list[tuple[Note, float]]:
+        return self._likenesses_to(self.record.refused)
+
+    def _likenesses_to(self, notes: Sequence[Note]) -> list[tuple[Note, float]]:
         # A retry is no rephrasing of itself.
         exchange = self.history.exchange
-        others = [note for note in self.record.refused if note.exchange != exchange]
+        others = [note for note in notes if note.exchange != exchange]
         return [(note, similarity.cosine(self.sketch, note.sketch)) for note in others]
 
     def _run(self) -> int:
@@ -61,7 +64,8 @@ class Evidence:
             return max([cosine for _, cosine in self._likenesses], default=0.0)
         # Among the many users of a shared key, some prompt always resembles a refused one. Only a run counts.
         if self.record.longest_run >= LOOP:
-            return max([cosine for note, cosine in self._likenesses if note.run >= LOOP], default=0.0)
+            runs = [note for note in self.record.refused if note.run >= LOOP]
+            return max([cosine for _, cosine in self._likenesses_to(runs)], default=0.0)
         return 0.0
 
     def note(self) -> Note:

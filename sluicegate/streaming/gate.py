@@ -16,7 +16,7 @@ MAX_REPEATS = 16  # findings listed for one rule and action; later ones are enfo
 
 _STRIDE = 16  # watchers run each time the text passes a multiple of this, as the classifier's blocks do
 _ARGUMENTS_STRIDE = 256  # a tool call is held anyway
-_BLOCK = 4096  # the most that is read at once
+BLOCK_CHARS = 4096  # the most that is read at once
 _KEPT = 512  # how much text that every watcher has read may stay in the buffer
 
 # Gives the watchers once there is text. It is told the text if that came whole, and may then leave some out.
@@ -119,11 +119,11 @@ class Gate:
 
     def _take(self, sent: str, final: bool) -> None:
         self._unread = ""
-        for start in range(0, len(sent) or 1, _BLOCK):
+        for start in range(0, len(sent) or 1, BLOCK_CHARS):
             if self._cut_by:
                 return
-            self._closed = final and start + _BLOCK >= len(sent)
-            self._buffer += self._unescaper.decode(sent[start : start + _BLOCK], self._closed)
+            self._closed = final and start + BLOCK_CHARS >= len(sent)
+            self._buffer += self._unescaper.decode(sent[start : start + BLOCK_CHARS], self._closed)
             if self._make_watchers:
                 self._chain += map(_Link, self._make_watchers(self._buffer if self._closed else None))
                 self._make_watchers = None

@@ -134,7 +134,6 @@ class ResponseInspector:
 
     async def _on_body(self, event: protocol.BodyReceived) -> None:
         await self._read_body(event.body)
-        await self._scheduler.keep_step()
         await self._advance()
         await self._scheduler.keep_step()
 

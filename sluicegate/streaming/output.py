@@ -18,10 +18,11 @@ from sluicegate.filters.external.asking import GuardWatcher, TenantGuard
 from sluicegate.filters.output import PreparedFilters
 from sluicegate.policies.answers import AnswerDecider
 from sluicegate.streaming.fail_open import fail_open
-from sluicegate.streaming.gate import Gate
+from sluicegate.streaming.gate import BLOCK_CHARS, Gate
 from sluicegate.streaming.texts import Text
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 PIECE_CHARS = 65_536
 REFUSAL_PROBABILITY = 0.5
@@ -31,6 +32,10 @@ class Scheduler(Protocol):
     """Runs blocking work, off the event loop if it is long. Raises DetectorError."""
 
     def scan(self, chars: int, work: Callable[[], T]) -> Awaitable[T]: ...
+
+    def scan_each(
+        self, chars: int, work: Callable[[Sequence[T]], Sequence[R]], items: Sequence[T]
+    ) -> Awaitable[Sequence[R]]: ...
 
     def deep(self, work: Callable[[], T], /) -> Awaitable[T]: ...
 
@@ -60,7 +65,7 @@ class OutputStage:
                 is_short_metadata = text.field is Field.METADATA and final and len(news) <= PIECE_CHARS
                 if is_short_metadata and not self._watchers(text.field, [], scannable(news)):
                     return None
-                text.gate = self._open_gate(text)
+                text.gate = self._open_gate(text, await self._watch_content(text, news))
             gate = text.gate
             if not final and gate.defers(news):
                 return gate
@@ -127,11 +132,19 @@ class OutputStage:
     def _listed(self) -> list[tuple[Field, Gate, ContentWatcher | None]]:
         return [entry for entry in self._gates if entry[0] is not Field.METADATA or entry[1].findings]
 
-    def _open_gate(self, text: Text) -> Gate:
-        field, content = text.field, None
-        slow: list[Watcher] = []
-        if field is not Field.METADATA and not text.author and self.decider.judges_content:
-            slow.append(content := self.classifier.watch(self.filters.context, field, self.scheduler.deep))
+    async def _watch_content(self, text: Text, news: str) -> ContentWatcher | None:
+        if text.field is Field.METADATA or text.author or not self.decider.judges_content:
+            return None
+        watcher = self.classifier.watch(self.filters.context, text.field, self.scheduler.deep)
+        if text.is_closed and text.field is Field.CONTENT and 0 < len(news) <= BLOCK_CHARS:
+            score = self.classifier.ngram_model.logits_of_each
+            [logits] = await self.scheduler.scan_each(len(news), score, [news])
+            watcher.expect(news, logits)
+        return watcher
+
+    def _open_gate(self, text: Text, content: ContentWatcher | None) -> Gate:
+        field = text.field
+        slow: list[Watcher] = [content] if content else []
         if self.guards and field not in (Field.OTHER, Field.METADATA):
             slow.append(GuardWatcher(self.guards, self.filters.context.prompt, self.note_unscanned))
 

@@ -66,7 +66,7 @@ def fit(corpus: Path, out: Path, seed: int = 0, texts: int = TEXTS) -> None:
     from lightgbm import LGBMClassifier
 
     folder = out if (out / PROMPT_MODEL_FILE).exists() else SHIPPED
-    ngram_model, rng = NgramModel(folder / PROMPT_MODEL_FILE, exact=False), random.Random(seed)
+    ngram_model, rng = NgramModel(folder / PROMPT_MODEL_FILE), random.Random(seed)
     answers = [
         row["response"][:800] for row in read_rows(corpus, "responses", "train") if is_ordinary_answer(row)
     ]

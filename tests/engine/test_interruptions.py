@@ -64,9 +64,7 @@ async def test_log_mode_scans_take_turns_and_none_is_lost_at_shutdown(
 
 async def test_log_mode_scans_each_step_of_a_fast_agent_once(engine, make_policy, monkeypatch):
     scanned, fast_stage = [], screening._fast_stage
-    monkeypatch.setattr(
-        screening, "_fast_stage", lambda own, batch: scanned.extend(batch) or fast_stage(own, batch)
-    )
+    monkeypatch.setattr(screening, "_fast_stage", lambda batch: scanned.extend(batch) or fast_stage(batch))
     policy, messages = make_policy("mode: log"), [Message(Role.USER, "Read the logs.")]
     for step in range(6):
         messages.append(Message(Role.TOOL, f"Boat {step} passed the lock. " * 1000))

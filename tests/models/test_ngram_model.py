@@ -1,4 +1,5 @@
 from itertools import pairwise
+from random import Random
 
 import numpy as np
 import pytest
@@ -23,9 +24,12 @@ def test_any_cutting_gives_the_very_same_logits(model, cuts):
     assert (np.concatenate(pieces) == NgramStream(model).feed(TEXT)).all()
 
 
-def test_single_precision_agrees_with_the_exact_sums(model):
-    quick = NgramModel(SHIPPED / ANSWER_MODEL_FILE, exact=False)
-    assert quick.logits(TEXT) == pytest.approx(model.logits(TEXT), abs=1e-3)
+@pytest.mark.parametrize("longest", [0, 15, 16, 17, 500, 3000])
+def test_texts_that_are_scored_together_get_the_very_logits_that_they_get_alone(model, longest):
+    random = Random(longest)
+    texts = [(TEXT * 20)[random.randrange(100) :][: random.randint(longest // 2, longest)] for _ in range(40)]
+    for text, together in zip(texts, model.logits_of_each(texts), strict=True):
+        assert np.array_equal(together, model.logits(text))
 
 
 def test_running_totals_may_wrap_round(model):

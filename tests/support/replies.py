@@ -26,6 +26,9 @@ API = {api.name: api for api in APIS}
 
 
 class Inline:
+    async def scan_each(self, chars, work, items):
+        return work(items)
+
     async def keep_step(self):
         pass
 

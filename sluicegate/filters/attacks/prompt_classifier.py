@@ -1,6 +1,6 @@
 """One score for a prompt: an n-gram model reads all of it, and escalates some passages to an encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf, log2
@@ -132,7 +132,7 @@ class PromptClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         classifier = cls(
-            NgramModel(folder / PROMPT_MODEL_FILE, exact=False),
+            NgramModel(folder / PROMPT_MODEL_FILE),
             shared_encoder(folder, tuple(providers)),
             Perplexity.load(weights),
             Calibration.load(folder),
@@ -150,9 +150,20 @@ class PromptClassifier:
             )
         return classifier
 
-    def fast_scores(self, view: View, role: Role, evidence: Sequence[Finding]) -> FastScores:
+    def score_ahead(self, views: Iterable[View]) -> dict[str, Logits]:
+        """For `screen`: the n-gram logits of the short views, by their text, which cost less together."""
+        texts = [view.text for view in views if len(view.text) <= LONG]
+        return dict(zip(texts, self.ngram_model.logits_of_each(texts), strict=True)) if len(texts) > 1 else {}
+
+    def fast_scores(
+        self, view: View, role: Role, evidence: Sequence[Finding], scored: Logits | None = None
+    ) -> FastScores:
         task, length = task_for(role), len(view.text)
-        logits = self.ngram_model.logits(view.text, short_context=length > LONG)
+        logits = (
+            self.ngram_model.logits(view.text, short_context=length > LONG)
+            if scored is None
+            else scored.copy()
+        )
         if allowance := length_allowance(length):
             logits -= _FAST_ALLOWANCE * allowance
         if matches := [finding for finding in evidence if finding.view == view.name]:
@@ -174,7 +185,9 @@ class PromptClassifier:
         lift = _pretext_lift(length, peaks[Task.HARM]) if role is Role.USER else 0.0
         return FastScores(logits, peaks[task] + lift, peaks[Task.HARM], lift, window)
 
-    def screen(self, views: Sequence[View], role: Role, evidence: Sequence[Finding]) -> Screening:
+    def screen(
+        self, views: Sequence[View], role: Role, evidence: Sequence[Finding], ahead: Mapping[str, Logits] = {}
+    ) -> Screening:
         """The fast stage. `evidence` is what the signatures found in these views."""
         task, scale = task_for(role), self._scale(role)
         # Only a user can make a harmful request.
@@ -184,7 +197,9 @@ class PromptClassifier:
         passages: list[Passage] = []
         perplexity, suffix = 0.0, None
         for view in [without_template(view, role) for view in views]:
-            logits, own_attack, own_harm, lift, window = self.fast_scores(view, role, evidence)
+            logits, own_attack, own_harm, lift, window = self.fast_scores(
+                view, role, evidence, ahead.get(view.text)
+            )
             attack, harm = max(attack, own_attack), max(harm, own_harm)
             if window.score > perplexity:
                 perplexity = window.score

@@ -72,6 +72,7 @@ class ContentWatcher:
         self._offload = offload
         self._prompt_weight = prompt_weight(context)
 
+        self._expected: tuple[str, Logits] | None = None
         self._partial = ""  # the start of a block that is not yet whole
         self._text = ""  # whole blocks, from `_text_start` on
         self._text_start = 0
@@ -103,6 +104,10 @@ class ContentWatcher:
         """The probability that the text read so far opens by declining."""
         return refusal_probability(self._first_block, self._opening)
 
+    def expect(self, whole: str, logits: Logits) -> None:
+        """Take the n-gram model's logits for all of the text, in case it comes in one piece."""
+        self._expected = whole, logits
+
     def read(self, text: str, final: bool) -> list[Finding]:
         self._length += len(text)
         self._final = final
@@ -113,7 +118,7 @@ class ContentWatcher:
             spent = max(self._block * BLOCK - PASSAGE - self._text_start, 0)
             self._text = self._text[spent:] + blocks
             self._text_start += spent
-            logits = self._stream.feed(padded(blocks) if final else blocks)
+            logits = self._fast_logits(blocks)
             if (room := OPENING - len(self._opening)) > 0:
                 self._first_block = self._first_block or blocks[:BLOCK]
                 self._opening += logits[:room, REFUSAL].tolist()
@@ -150,6 +155,12 @@ class ContentWatcher:
         if score <= SETTLED_SCORE:
             return []
         return [Finding("content", name, own, start, end, category=name) for name, own in risen.items()]
+
+    def _fast_logits(self, blocks: str) -> Logits:
+        expected, self._expected = self._expected, None
+        if expected and self._final and expected[0] == blocks:
+            return expected[1]
+        return self._stream.feed(padded(blocks) if self._final else blocks)
 
     def _advance(self) -> None:
         """Clear up to the next escalated block, and see whether enough text follows for the encoder."""

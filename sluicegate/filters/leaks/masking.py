@@ -22,7 +22,10 @@ _BLOCK = 4096
 _LAYERS = 2  # of encoding
 _SHORTEST_KEY, _LONGEST_KEY = 8, 512
 # A tenant's key may hold any character, so text is split into tokens in more than one way.
-_TOKENS = [re.compile(f"{own}{{{_SHORTEST_KEY},{_LONGEST_KEY}}}") for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")]
+_TOKENS = [
+    re.compile(f"{own}{{{_SHORTEST_KEY},{_LONGEST_KEY}}}")
+    for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")
+]
 
 
 def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:

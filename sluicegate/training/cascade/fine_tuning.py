@@ -123,7 +123,7 @@ def _chance_of_escalation(models: dict[NgramModelSpec, NgramModel], example: Tra
 def training_data(corpus: Path, start: Path, plan: FineTuning, seed: int) -> TrainingData:
     """With the passages that the starting n-gram model takes for attacks."""
     data = TrainingData.of(corpus, plan.base, plan.glossary_words, plan.files_a_package, seed)
-    sources, model = data.sources, NgramModel(start / PROMPT_MODEL_FILE, exact=False)
+    sources, model = data.sources, NgramModel(start / PROMPT_MODEL_FILE)
     found = false_alarms(model, sources.applications.rows + sources.files.rows + sources.documents.rows)
     sources.false_alarms = Pool(found or sources.applications.rows)
     return replace(data, answer_share=_ANSWER_SHARE)
