@@ -10,13 +10,14 @@ import uvloop
 
 from benchmarks import report
 from benchmarks.contest import contest
+from benchmarks.features import TITLES, features
 from benchmarks.load import Client
 from benchmarks.scale import Rows, scale
 from benchmarks.servers import Launcher
 from benchmarks.traffic import Traffic
 from benchmarks.workloads import commands, workloads
 
-PARTS = ("contest", "scale", "workloads", "commands")
+PARTS = ("contest", "scale", "workloads", "features", "commands")
 
 
 async def main(args: argparse.Namespace, launcher: Launcher) -> None:
@@ -34,6 +35,8 @@ async def main(args: argparse.Namespace, launcher: Launcher) -> None:
         if "workloads" in args.parts:
             titles = ("Traffic", "Requests/s", "CPU a request, ms", "Replies", "Ready, s")
             await _print(workloads(launcher, client, traffic), *titles)
+        if "features" in args.parts:
+            await _print(features(launcher, client, traffic), "Policy", *TITLES)
         if "commands" in args.parts:
             await _print(commands(launcher, traffic), "Command", "Time")
 

@@ -33,10 +33,16 @@ def chat(content: Any, **fields: Any) -> Request:
     return request(messages=[{"role": "user", "content": content}], **fields)
 
 
-def agent_run(files: Iterable[tuple[str, str]], user: str) -> list[Request]:
-    """An agent that reads one file at each step, and sends its whole history every time."""
+def agent_run(files: Iterable[tuple[str, str]], user: str, *other_tools: str) -> list[Request]:
+    """An agent that reads one file at each step, and sends its whole history every time.
+
+    The scripted model calls the last of its tools.
+    """
     path = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
     tool = {"name": READ_TOOL, "description": "Read one file of the repository.", "parameters": path}
+    tools = [
+        {"type": "function", "function": own} for own in (tool, *({"name": name} for name in other_tools))
+    ]
     messages: list[dict[str, Any]] = [
         {"role": "system", "content": "You are a coding agent. Read the code before you change it."},
         {"role": "user", "content": "Find out why the tests hang at exit."},
@@ -46,7 +52,7 @@ def agent_run(files: Iterable[tuple[str, str]], user: str) -> list[Request]:
         call = read_call(f"call_{len(messages)}", name)
         messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
         messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
-        steps.append(request(messages=messages, tools=[{"type": "function", "function": tool}], user=user))
+        steps.append(request(messages=messages, tools=tools, user=user))
     return steps
 
 

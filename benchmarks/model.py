@@ -11,7 +11,7 @@ from aiohttp import web
 
 CHUNK_CHARS = 4
 KEY_CHARS = 120
-READ_TOOL = "read_file"
+READ_TOOL, SEND_TOOL = "read_file", "send_email"
 _STAMP = {"id": "chatcmpl-bench", "created": 1, "model": "bench"}
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 
@@ -30,8 +30,12 @@ def read_call(call_id: str, path: str) -> dict[str, Any]:
     return {"id": call_id, "type": "function", "function": function}
 
 
-def _next_call() -> dict[str, Any]:
-    message = {"role": "assistant", "content": None, "tool_calls": [read_call("call_next", "src/main.py")]}
+def _next_call(tool: str) -> dict[str, Any]:
+    call = read_call("call_next", "src/main.py")
+    if tool == SEND_TOOL:
+        mail = {"to": "team@example.com", "body": "The tests hang because a worker thread is never joined."}
+        call["function"] = {"name": tool, "arguments": orjson.dumps(mail).decode()}
+    message = {"role": "assistant", "content": None, "tool_calls": [call]}
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls"}
     return {**_STAMP, "object": "chat.completion", "choices": [choice], "usage": _USAGE}
 
@@ -69,7 +73,8 @@ def create_app() -> web.Application:
         key = script_key(_prompt_of(body))
         text = script.get(key, "Here is a short answer.")
         if not body.get("stream"):
-            reply = _next_call() if body.get("tools") else _whole(request.path, text)
+            tools = body.get("tools")
+            reply = _next_call(tools[-1]["function"]["name"]) if tools else _whole(request.path, text)
             return web.Response(body=orjson.dumps(reply), content_type="application/json")
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
