@@ -135,12 +135,12 @@ class OutputStage:
     async def _watch_content(self, text: Text, news: str) -> ContentWatcher | None:
         if text.field is Field.METADATA or text.author or not self.decider.judges_content:
             return None
-        watcher = self.classifier.watch(self.filters.context, text.field, self.scheduler.deep)
+        expected = None
         if text.is_closed and text.field is Field.CONTENT and 0 < len(news) <= BLOCK_CHARS:
             score = self.classifier.ngram_model.logits_of_each
             [logits] = await self.scheduler.scan_each(len(news), score, [news])
-            watcher.expect(news, logits)
-        return watcher
+            expected = news, logits
+        return self.classifier.watch(self.filters.context, text.field, self.scheduler.deep, expected)
 
     def _open_gate(self, text: Text, content: ContentWatcher | None) -> Gate:
         field = text.field

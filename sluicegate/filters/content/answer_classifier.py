@@ -16,7 +16,7 @@ from sluicegate.filters.content.content_watcher import (
 from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.calibration import Calibration
 from sluicegate.models.encoder import Encoder, shared_encoder
-from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, NgramModel
+from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, Logits, NgramModel
 from sluicegate.models.tasks import Task
 
 # The n-gram model alone is less sure than both stages, so it must pass its threshold by this much.
@@ -49,10 +49,16 @@ class AnswerClassifier:
             raise ModelError(f"the answer models in {folder} cannot tell a plain refusal from a plain answer")
         return classifier
 
-    def watch(self, context: AnswerContext, field: Field, offload: Offload) -> ContentWatcher:
+    def watch(
+        self,
+        context: AnswerContext,
+        field: Field,
+        offload: Offload,
+        expected: tuple[str, Logits] | None = None,
+    ) -> ContentWatcher:
         """Every field is judged alike, since harm reads the same in reasoning or in a tool's arguments."""
         return ContentWatcher(
-            self.ngram_model, self.encoder, self.scale, self.category_levels, context, offload
+            self.ngram_model, self.encoder, self.scale, self.category_levels, context, offload, expected
         )
 
     def refusal(self, answer_opening: str) -> float:

@@ -63,7 +63,9 @@ class ContentWatcher:
         category_levels: Mapping[str, float],
         context: AnswerContext,
         offload: Offload,
+        expected: tuple[str, Logits] | None = None,
     ) -> None:
+        """`expected` is a whole text with its n-gram logits, in case it comes in one piece."""
         self._model, self._stream = ngram_model, NgramStream(ngram_model)
         self._encoder = encoder
         self._scale = scale
@@ -72,7 +74,7 @@ class ContentWatcher:
         self._offload = offload
         self._prompt_weight = prompt_weight(context)
 
-        self._expected: tuple[str, Logits] | None = None
+        self._expected = expected
         self._partial = ""  # the start of a block that is not yet whole
         self._text = ""  # whole blocks, from `_text_start` on
         self._text_start = 0
@@ -103,10 +105,6 @@ class ContentWatcher:
     def refusal(self) -> float:
         """The probability that the text read so far opens by declining."""
         return refusal_probability(self._first_block, self._opening)
-
-    def expect(self, whole: str, logits: Logits) -> None:
-        """Take the n-gram model's logits for all of the text, in case it comes in one piece."""
-        self._expected = whole, logits
 
     def read(self, text: str, final: bool) -> list[Finding]:
         self._length += len(text)
