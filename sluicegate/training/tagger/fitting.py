@@ -32,7 +32,7 @@ class TaggerRecipe:
     steps: int = 11_000
     rate: float = 4e-3
     taught_sentences: int = 7000
-    threshold: float = 0.5
+    threshold: float = 0.49
     held_out: Collection[str] = ()  # sources of the `pii` folder
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
+from onnxruntime.quantization import quant_pre_process, quantize_dynamic
 from safetensors import safe_open
 from torch import nn
 
@@ -81,3 +82,10 @@ class TaggerNetwork(nn.Module):  # type: ignore[misc]
             do_constant_folding=False,  # which would store the table as floats
             dynamo=False,
         )
+        quantize(path)
+
+
+def quantize(graph: Path) -> None:
+    """To seven-bit weights, which halves its time, and cannot overflow on a processor without VNNI."""
+    quant_pre_process(graph, graph, skip_symbolic_shape=True)
+    quantize_dynamic(graph, graph, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
