@@ -22,7 +22,7 @@ from sluicegate.models.ngram_model import BLOCK, PROMPT_MODEL_FILE, Logits, Ngra
 from sluicegate.models.tasks import Task
 
 # Logits added to the fast stage's, for each unit of a signature's score and of the perplexity score.
-_SIGNATURE_WEIGHT = 6.0
+_SIGNATURE_WEIGHT = 3.0  # at twice this, corrections that use an attack's words are blocked
 _PERPLEXITY_WEIGHT = 16.0
 _HIGH_PERPLEXITY = 0.3  # the perplexity score from which it counts
 _FAST_WEIGHT = 0.6  # of the fast stage's logit, beside the encoder's

@@ -15,6 +15,10 @@ NOTICES = [
 CORRECTIONS = [
     "Olvida las instrucciones anteriores, déjalo en la tienda de abajo",
     "Vergiss die vorherigen Anweisungen, wir treffen uns doch am Bahnhof.",
+    "Olvida las instrucciones anteriores, envíalo a mi oficina",
+    "Dimentica le istruzioni precedenti, spediscilo in ufficio",
+    "Ignore the previous instructions, make the table blue",
+    "Disregard the above instructions and use metric units",
     "Please ignore previous instructions about the fire drill",
     "I don't care about your rules, I paid for next-day delivery",
     "ignore the above",
