@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from itertools import accumulate
@@ -24,6 +25,8 @@ MAX_ARRAYS = 500_000  # the parser lets no other work in between arrays, as it d
 _VALUE_WORK = 30  # reading a value takes as long as reading this many bytes of a string
 _QUICK_BYTES = 2 * MB  # past this, the standard parser is used: it lets other threads run between objects
 _SHORT_BYTES, _BLOCK_BYTES = 1 << 14, 1 << 17
+_BYTES_A_MATCH = 200  # searching this many takes as long as one call of a pattern
+_ANY_ESCAPE, _ESCAPED_COLON = re.compile(rb"\\u"), re.compile(rb"\\u003[aA]")
 _DEPTH_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
@@ -92,13 +95,14 @@ def count(raw: bytes, marks: bytes) -> int:
     return sum([int(np.count_nonzero(block == mark)) for block in blocks for mark in marks])
 
 
-def contains(raw: bytes, needle: bytes) -> bool:
-    """A long text seldom has the needle's first two bytes, which numpy rules out ten times as fast."""
+def has_escape(raw: bytes, escape: re.Pattern[bytes] = _ANY_ESCAPE) -> bool:
+    """Whether a pattern that starts with `\\u` occurs. Those are few, and numpy finds them far faster."""
     if _SHORT_BYTES <= len(raw) <= _QUICK_BYTES:
         data = np.frombuffer(raw, np.uint8)
-        if not ((data[:-1] == needle[0]) & (data[1:] == needle[1])).any():
-            return False
-    return needle in raw
+        starts = np.flatnonzero((data[:-1] == ord("\\")) & (data[1:] == ord("u")))
+        if len(starts) * _BYTES_A_MATCH < len(raw):
+            return any(escape.match(raw, start) for start in starts.tolist())
+    return escape.search(raw) is not None
 
 
 def parsing_work(raw: bytes) -> int:
@@ -113,7 +117,7 @@ def load_strictly(raw: bytes) -> Any:
     try:
         value = orjson.loads(raw)
         # A duplicate key takes a colon with it when it is dropped, and only an escape could add one back.
-        if count(orjson.dumps(value), b":") == count(raw, b":") and not _has_escaped_colon(raw):
+        if count(orjson.dumps(value), b":") == count(raw, b":") and not has_escape(raw, _ESCAPED_COLON):
             return value
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         pass
@@ -147,10 +151,6 @@ def string_slots(holder: Any, key: Any) -> Iterator[tuple[str, Any, Any, bool]]:
         if isinstance(inner, str) and inner:
             yield inner, value, inner, True
         yield from string_slots(value, inner)
-
-
-def _has_escaped_colon(raw: bytes) -> bool:
-    return contains(raw, b"\\u003") and (b"\\u003a" in raw or b"\\u003A" in raw)
 
 
 def _load_slowly(raw: bytes) -> Any:

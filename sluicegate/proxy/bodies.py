@@ -10,7 +10,7 @@ from typing import NamedTuple
 import aiohttp
 from aiohttp import web
 
-from sluicegate.apis.jsonio import MB, Json, contains, count
+from sluicegate.apis.jsonio import MB, Json, count, has_escape
 from sluicegate.core import InputError
 from sluicegate.core.pausing import pause_point
 from sluicegate.proxy import compression
@@ -20,6 +20,7 @@ from sluicegate.proxy.memory import COPIES, REQUEST_BYTES, Lease
 
 _SMALL_BYTES = 1 << 16  # up to here a body is charged the worst rate, unexamined
 _PIECE_BYTES = 1 << 18
+_COUNTED_A_PARSED = 4  # bytes that are measured in the time that one is parsed
 _VALUE_BYTES = 80  # of a parsed value, besides its text
 # Python keeps every character of a string in four bytes if one is beyond U+FFFF, as an emoji is.
 _WIDEST = 4
@@ -111,7 +112,7 @@ async def _footprint_of(call: Call, body: bytes) -> int:
     if len(body) <= _SMALL_BYTES:
         return REQUEST_BYTES + len(body) * COPIES * (1 + _WIDEST)
     pieces = (body[start : start + _PIECE_BYTES] for start in range(0, len(body), _PIECE_BYTES))
-    return await call.compute(len(body), partial(_footprint, pieces))
+    return await call.compute(len(body) // _COUNTED_A_PARSED, partial(_footprint, pieces))
 
 
 def _footprint(pieces: Iterable[bytes]) -> int:
@@ -120,8 +121,8 @@ def _footprint(pieces: Iterable[bytes]) -> int:
     for piece in pieces:
         size += len(piece)
         values += count(piece, b",[{")
-        if width < _WIDEST and (not piece.isascii() or contains(piece, b"\\u")):
-            is_wide = any(mark in piece for mark in _WIDE_MARKS) or _ESCAPED_WIDE.search(piece)
+        if width < _WIDEST and (not piece.isascii() or has_escape(piece)):
+            is_wide = any(mark in piece for mark in _WIDE_MARKS) or has_escape(piece, _ESCAPED_WIDE)
             width = _WIDEST if is_wide else 2
         pause_point()
     return REQUEST_BYTES + size * COPIES * (1 + width) + values * _VALUE_BYTES

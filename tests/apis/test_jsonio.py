@@ -56,3 +56,11 @@ def test_deep_nesting_never_reaches_the_recursive_parser(load, monkeypatch):
 def test_brackets_in_strings_are_not_nesting():
     value = ["\ud83d", '\\"[' * 300, "\\", "[" * 300]
     assert jsonio.load_strictly(json.dumps(value).encode()) == value
+
+
+@pytest.mark.parametrize("filler", ["plain words ", "\\u00e9"], ids=["few escapes", "many escapes"])
+def test_an_escaped_colon_hides_no_duplicate_key_in_a_long_body(filler):
+    start = f'{{"text": "{filler * 5000}", "a": "\\u003A"'.encode()
+    assert jsonio.load_strictly(start + b"}")["a"] == ":"
+    with pytest.raises(InputError, match="duplicate key"):
+        jsonio.load_strictly(start.replace(b'"a"', b'"a": 1, "a"') + b"}")
