@@ -10,7 +10,7 @@ run: $(VENV)/.demo
 	$(BIN)/sluicegate $(if $(UPSTREAM),serve --upstream '$(UPSTREAM)',demo) --policy policies.yaml $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
