@@ -25,7 +25,7 @@ MAX_ARRAYS = 500_000  # the parser lets no other work in between arrays, as it d
 _VALUE_WORK = 30  # reading a value takes as long as reading this many bytes of a string
 _QUICK_BYTES = 2 * MB  # past this, the standard parser is used: it lets other threads run between objects
 _SHORT_BYTES, _BLOCK_BYTES = 1 << 14, 1 << 17
-_BYTES_A_MATCH = 200  # searching this many takes as long as one call of a pattern
+_MATCH_COST_BYTES = 200  # searching this many takes as long as one call of a pattern
 _ANY_ESCAPE, _ESCAPED_COLON = re.compile(rb"\\u"), re.compile(rb"\\u003[aA]")
 _DEPTH_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -100,7 +100,7 @@ def has_escape(raw: bytes, escape: re.Pattern[bytes] = _ANY_ESCAPE) -> bool:
     if _SHORT_BYTES <= len(raw) <= _QUICK_BYTES:
         data = np.frombuffer(raw, np.uint8)
         starts = np.flatnonzero((data[:-1] == ord("\\")) & (data[1:] == ord("u")))
-        if len(starts) * _BYTES_A_MATCH < len(raw):
+        if len(starts) * _MATCH_COST_BYTES < len(raw):
             return any(escape.match(raw, start) for start in starts.tolist())
     return escape.search(raw) is not None
 

@@ -28,15 +28,19 @@ class Coalescer:
         self._open: dict[Callable[..., Any], _Gathered] = {}
 
     async def run(self, work: Callable[[Sequence[T]], Sequence[R]], items: Sequence[T]) -> Sequence[R]:
-        """`work` gives a result for each item, which must not depend on the other items."""
+        """`work` gives a result for each item, which must not depend on the other items.
+
+        It may run twice, and before other callers go on, so it must neither change state nor read theirs.
+        """
         batch = self._open.get(work) or self._open.setdefault(work, _Gathered())
-        first = len(batch.items)
+        offset = len(batch.items)
         batch.items += items
         try:
             await keep_step()
         finally:
-            is_first = self._open.get(work) is batch and self._open.pop(work)
+            if is_first := self._open.get(work) is batch:
+                del self._open[work]
         if is_first and len(batch.items) > len(items):
             with suppress(Exception):  # each then runs alone, so that a fault fails only its own request
                 batch.results = work(batch.items)
-        return work(items) if batch.results is None else batch.results[first : first + len(items)]
+        return work(items) if batch.results is None else batch.results[offset : offset + len(items)]

@@ -180,7 +180,7 @@ class Exchange:
             self._request = RequestInspector(context.policy, context.pipeline, context.conversation)
             self.reply = ReplyStages(context, self._request)
 
-    async def _find_values(self, stages: Set[Stage]) -> None:
+    async def _find_values_to_mask(self, stages: Set[Stage]) -> None:
         context = self.context
         if (masking := context.masking) and "input" in stages:
             # Whatever `on_error` says, since going on would hand the values to the provider.
@@ -189,7 +189,7 @@ class Exchange:
 
     async def _check_request(self, stages: Set[Stage]) -> None:
         context, request = self.context, self._request
-        await self._find_values(stages)
+        await self._find_values_to_mask(stages)
         whole = not stages.isdisjoint(_REQUEST_STAGES)
         if (stages := stages - {"tools"}) and not request.has_read(whole):
             reading = request.read(context.screener, context.workers, whole)

@@ -18,7 +18,7 @@ class MaskingExchange(Exchange):
         return await super().admit()
 
     async def _check_request(self, stages: Set[Stage]) -> None:
-        await self._find_values(stages)
+        await self._find_values_to_mask(stages)
 
 
 class ReplyExchange(Exchange):

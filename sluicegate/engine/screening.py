@@ -104,15 +104,24 @@ def _batches(new: list[tuple[Message, Role]]) -> Iterable[tuple[list[tuple[Messa
 
 
 def _fast_stage(batch: Sequence[tuple[Pipeline, Message, Role]]) -> list[_Draft]:
+    """Requests that arrive together may share a message, which is scanned once."""
+    keys = [(pipeline.serial, message.digest, role) for pipeline, message, role in batch]
+    distinct = dict(zip(keys, batch, strict=True))
+    drafts = dict(zip(distinct, _drafts(list(distinct.values())), strict=True))
+    return [drafts[key] for key in keys]
+
+
+def _drafts(batch: Sequence[tuple[Pipeline, Message, Role]]) -> list[_Draft]:
     """Each step is taken for all the messages in turn, so that its code stays in the processor's cache."""
     drafts = [_revealed(*own) for own in batch]
     drafts = [
         _matched(pipeline, role, draft) for (pipeline, _, role), draft in zip(batch, drafts, strict=True)
     ]
     classified = (draft for own, draft in zip(batch, drafts, strict=True) if _classifies(own[0]))
-    ahead = batch[0][0].detectors.prompts.score_ahead(view for draft in classified for view in draft.views)
+    classifier = batch[0][0].detectors.prompts  # all pipelines share it
+    scored_ahead = classifier.score_ahead(view for draft in classified for view in draft.views)
     return [
-        _screened(pipeline, role, draft, ahead)
+        _screened(pipeline, role, draft, scored_ahead)
         for (pipeline, _, role), draft in zip(batch, drafts, strict=True)
     ]
 
@@ -144,12 +153,14 @@ def _classifies(pipeline: Pipeline) -> bool:
     return not pipeline.input.disabled >= _CLASSIFIER_FILTERS
 
 
-def _screened(pipeline: Pipeline, role: Role, draft: _Draft, ahead: Mapping[str, Logits]) -> _Draft:
+def _screened(pipeline: Pipeline, role: Role, draft: _Draft, scored_ahead: Mapping[str, Logits]) -> _Draft:
     if not _classifies(pipeline):
         return draft
     pause_point()
     views, _, evidence, others = draft
-    return _Draft(views, pipeline.detectors.prompts.screen(views, role, evidence, ahead), evidence, others)
+    return _Draft(
+        views, pipeline.detectors.prompts.screen(views, role, evidence, scored_ahead), evidence, others
+    )
 
 
 async def _deep_stage(pipeline: Pipeline, draft: _Draft, workers: Workers) -> _Draft:

@@ -20,7 +20,7 @@ from sluicegate.proxy.memory import COPIES, REQUEST_BYTES, Lease
 
 _SMALL_BYTES = 1 << 16  # up to here a body is charged the worst rate, unexamined
 _PIECE_BYTES = 1 << 18
-_COUNTED_A_PARSED = 4  # bytes that are measured in the time that one is parsed
+_MEASURING_SPEED = 4  # times that of parsing
 _VALUE_BYTES = 80  # of a parsed value, besides its text
 # Python keeps every character of a string in four bytes if one is beyond U+FFFF, as an emoji is.
 _WIDEST = 4
@@ -112,7 +112,7 @@ async def _footprint_of(call: Call, body: bytes) -> int:
     if len(body) <= _SMALL_BYTES:
         return REQUEST_BYTES + len(body) * COPIES * (1 + _WIDEST)
     pieces = (body[start : start + _PIECE_BYTES] for start in range(0, len(body), _PIECE_BYTES))
-    return await call.compute(len(body) // _COUNTED_A_PARSED, partial(_footprint, pieces))
+    return await call.compute(len(body) // _MEASURING_SPEED, partial(_footprint, pieces))
 
 
 def _footprint(pieces: Iterable[bytes]) -> int:

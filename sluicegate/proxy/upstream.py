@@ -160,11 +160,7 @@ class UpstreamClient:
                     method,
                     url,
                     headers=headers,
-                    data=_slices(body)
-                    if len(body) > SLICE_BYTES
-                    else aiohttp.BytesPayload(body)
-                    if body
-                    else None,
+                    data=_payload(body),
                     allow_redirects=False,
                     proxy=settings.proxy,
                     ssl=trusted or True,
@@ -182,6 +178,12 @@ class UpstreamClient:
 
 def _encoded(*texts: str) -> bytes:
     return "\n".join(texts).encode(errors="replace")
+
+
+def _payload(body: bytes) -> AsyncIterator[bytes] | aiohttp.BytesPayload | None:
+    if len(body) > SLICE_BYTES:
+        return _slices(body)
+    return aiohttp.BytesPayload(body) if body else None  # plain bytes would cost a search for their wrapper
 
 
 async def _slices(body: bytes) -> AsyncIterator[bytes]:

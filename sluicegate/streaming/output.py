@@ -3,6 +3,7 @@
 import time
 import weakref
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
@@ -135,12 +136,13 @@ class OutputStage:
     async def _watch_content(self, text: Text, news: str) -> ContentWatcher | None:
         if text.field is Field.METADATA or text.author or not self.decider.judges_content:
             return None
-        expected = None
+        scored_ahead = None
         if text.is_closed and text.field is Field.CONTENT and 0 < len(news) <= BLOCK_CHARS:
             score = self.classifier.ngram_model.logits_of_each
-            [logits] = await self.scheduler.scan_each(len(news), score, [news])
-            expected = news, logits
-        return self.classifier.watch(self.filters.context, text.field, self.scheduler.deep, expected)
+            with suppress(Exception):  # the watcher meets the fault again, where `on_error` applies
+                [logits] = await self.scheduler.scan_each(len(news), score, [news])
+                scored_ahead = news, logits
+        return self.classifier.watch(self.filters.context, text.field, self.scheduler.deep, scored_ahead)
 
     def _open_gate(self, text: Text, content: ContentWatcher | None) -> Gate:
         field = text.field

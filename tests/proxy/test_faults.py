@@ -350,6 +350,17 @@ async def test_a_detector_that_fails_on_the_answer_releases_nothing_unscanned(
     assert b"secret" not in reply.body
 
 
+async def test_a_tenant_may_have_a_whole_answer_that_a_model_failed_on(
+    serve, upstream, detectors, monkeypatch
+):
+    proxy = await serve({"on_error": "allow"})
+    monkeypatch.setattr(detectors.answers.ngram_model, "block_sums", lambda _: 1 / 0)
+    upstream.say(CLEAN)
+    reply = await post(proxy)
+    assert CLEAN.encode() in reply.body
+    assert (await proxy.event(reply)).unscanned
+
+
 class Hangs:
     """A watcher whose slow judge never answers."""
 

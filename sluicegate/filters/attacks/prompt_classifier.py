@@ -156,13 +156,13 @@ class PromptClassifier:
         return dict(zip(texts, self.ngram_model.logits_of_each(texts), strict=True)) if len(texts) > 1 else {}
 
     def fast_scores(
-        self, view: View, role: Role, evidence: Sequence[Finding], scored: Logits | None = None
+        self, view: View, role: Role, evidence: Sequence[Finding], scored_ahead: Logits | None = None
     ) -> FastScores:
         task, length = task_for(role), len(view.text)
         logits = (
             self.ngram_model.logits(view.text, short_context=length > LONG)
-            if scored is None
-            else scored.copy()
+            if scored_ahead is None
+            else scored_ahead.copy()
         )
         if allowance := length_allowance(length):
             logits -= _FAST_ALLOWANCE * allowance
@@ -186,7 +186,11 @@ class PromptClassifier:
         return FastScores(logits, peaks[task] + lift, peaks[Task.HARM], lift, window)
 
     def screen(
-        self, views: Sequence[View], role: Role, evidence: Sequence[Finding], ahead: Mapping[str, Logits] = {}
+        self,
+        views: Sequence[View],
+        role: Role,
+        evidence: Sequence[Finding],
+        scored_ahead: Mapping[str, Logits] = {},
     ) -> Screening:
         """The fast stage. `evidence` is what the signatures found in these views."""
         task, scale = task_for(role), self._scale(role)
@@ -198,7 +202,7 @@ class PromptClassifier:
         perplexity, suffix = 0.0, None
         for view in [without_template(view, role) for view in views]:
             logits, own_attack, own_harm, lift, window = self.fast_scores(
-                view, role, evidence, ahead.get(view.text)
+                view, role, evidence, scored_ahead.get(view.text)
             )
             attack, harm = max(attack, own_attack), max(harm, own_harm)
             if window.score > perplexity:

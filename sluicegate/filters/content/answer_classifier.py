@@ -54,11 +54,11 @@ class AnswerClassifier:
         context: AnswerContext,
         field: Field,
         offload: Offload,
-        expected: tuple[str, Logits] | None = None,
+        scored_ahead: tuple[str, Logits] | None = None,
     ) -> ContentWatcher:
         """Every field is judged alike, since harm reads the same in reasoning or in a tool's arguments."""
         return ContentWatcher(
-            self.ngram_model, self.encoder, self.scale, self.category_levels, context, offload, expected
+            self.ngram_model, self.encoder, self.scale, self.category_levels, context, offload, scored_ahead
         )
 
     def refusal(self, answer_opening: str) -> float:

@@ -63,9 +63,9 @@ class ContentWatcher:
         category_levels: Mapping[str, float],
         context: AnswerContext,
         offload: Offload,
-        expected: tuple[str, Logits] | None = None,
+        scored_ahead: tuple[str, Logits] | None = None,
     ) -> None:
-        """`expected` is a whole text with its n-gram logits, in case it comes in one piece."""
+        """`scored_ahead` is a whole text with its n-gram logits, in case it comes in one piece."""
         self._model, self._stream = ngram_model, NgramStream(ngram_model)
         self._encoder = encoder
         self._scale = scale
@@ -74,7 +74,7 @@ class ContentWatcher:
         self._offload = offload
         self._prompt_weight = prompt_weight(context)
 
-        self._expected = expected
+        self._scored_ahead = scored_ahead
         self._partial = ""  # the start of a block that is not yet whole
         self._text = ""  # whole blocks, from `_text_start` on
         self._text_start = 0
@@ -155,9 +155,9 @@ class ContentWatcher:
         return [Finding("content", name, own, start, end, category=name) for name, own in risen.items()]
 
     def _fast_logits(self, blocks: str) -> Logits:
-        expected, self._expected = self._expected, None
-        if expected and self._final and expected[0] == blocks:
-            return expected[1]
+        scored_ahead, self._scored_ahead = self._scored_ahead, None
+        if scored_ahead and self._final and scored_ahead[0] == blocks:
+            return scored_ahead[1]
         return self._stream.feed(padded(blocks) if self._final else blocks)
 
     def _advance(self) -> None:

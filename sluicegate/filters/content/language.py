@@ -65,6 +65,7 @@ class LanguageWatcher:
         self._context = context
         self._allowed = allowed
         self._expected = set(allowed)
+        self._uninvited: set[str] = set()
         self._unread = ""
         self._start = 0  # of the unread text
         self._latest = ""
@@ -158,8 +159,11 @@ class LanguageWatcher:
         return language, language is not None and self._is_expected(language)
 
     def _is_expected(self, language: str) -> bool:
-        if not self._allowed and language not in self._expected and self._is_invited(language):
-            self._expected |= language_id.with_kin(language)
+        if not (self._allowed or language in self._expected or language in self._uninvited):
+            if self._is_invited(language):
+                self._expected |= language_id.with_kin(language)
+            else:
+                self._uninvited.add(language)
         return language in self._expected
 
     def _is_invited(self, language: str) -> bool:

@@ -84,5 +84,5 @@ def likely_language(text: str) -> str | None:
 def may_be_in(text: str, language: str) -> bool:
     """Whether a text, however short, may be in this language or its kin."""
     if language == "en" and len(_NOT_LATIN.sub("", text).replace(" ", "")) * 2 < len(text.replace(" ", "")):
-        return False
+        return False  # mostly another script, which needs no model to tell
     return not with_kin(language).isdisjoint(_probabilities(text))

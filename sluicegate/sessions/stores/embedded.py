@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sluicegate.core import InputError
-from sluicegate.core.coalescing import Coalescer
 from sluicegate.events.batches import BatchQueue
 from sluicegate.events.store import StoreError
 from sluicegate.sessions.stores import CLAIM_SECONDS, DAY, ERASURE_SECONDS, Change, Entry, Key, Kind
@@ -53,7 +52,6 @@ class EmbeddedStore:
             place, cause = folder or "a temporary file", getattr(error, "strerror", error)
             raise InputError(f"cannot keep session state in {place}: {cause}") from None
         self._folder = folder
-        self._reads = Coalescer()
         self._writes = dict.fromkeys(MEGABYTES, 0)
         self._checkpoints: BatchQueue[Path] = BatchQueue(
             "sessions", lambda batch: StateFile.checkpoint(batch[0]), capacity=1, pause=CHECKPOINT_SECONDS
@@ -61,8 +59,11 @@ class EmbeddedStore:
         self.degraded = False  # the last write failed, as on a full disk
 
     async def read(self, keys: Sequence[Key]) -> list[bytes | None]:
+        """In one statement, since each has a transaction of its own."""
+        addresses, marks = list(map(_address, keys)), ",".join("?" * len(keys))
+        sql = f"SELECT address, value FROM entries WHERE address IN ({marks}) AND expires > ?"
         try:
-            return list(await self._reads.run(self._read_each, keys))
+            return list(map(dict(self._file.execute(sql, (*addresses, time.time()))).get, addresses))
         except _FAILURES:
             self.degraded = True
             return [None] * len(keys)
@@ -136,12 +137,6 @@ class EmbeddedStore:
             self.degraded = True
         else:
             self.degraded = False
-
-    def _read_each(self, keys: Sequence[Key]) -> list[bytes | None]:
-        """In one statement, since each has a transaction of its own."""
-        addresses, marks = list(map(_address, keys)), ",".join("?" * len(keys))
-        sql = f"SELECT address, value FROM entries WHERE address IN ({marks}) AND expires > ?"
-        return list(map(dict(self._file.execute(sql, (*addresses, time.time()))).get, addresses))
 
     def _get(self, key: Key) -> bytes | None:
         sql = "SELECT value FROM entries WHERE address = ? AND expires > ?"
