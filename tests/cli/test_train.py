@@ -29,6 +29,10 @@ def run(tmp_path, monkeypatch):
         monkeypatch.setattr(train.fine_tuning, "training_data", lambda *_: None)
         monkeypatch.setattr(train.fine_tuning, "fit_ngram_models", stage("ngrams"))
         monkeypatch.setattr(train.fine_tuning, "fit_encoder", stage("encoder"))
+        monkeypatch.setattr(train.pretraining.Pretraining, "data", lambda *_: None)
+        monkeypatch.setattr(train, "with_false_alarms", lambda *_: None)
+        for name in ("scouts", "encoder", "ngram_models"):
+            monkeypatch.setattr(train.pretraining, f"fit_{name}", stage(f"new {name}"))
         return main(["train", "--corpus", str(tmp_path), "--out", str(tmp_path / "out"), *arguments]), ran
 
     return run
@@ -60,3 +64,9 @@ def test_a_run_does_not_go_on_from_one_with_another_seed(run, capsys):
     run()
     assert run("--seed", "1") == (2, [])
     assert "another corpus, start or seed" in capsys.readouterr().err
+
+
+def test_pretraining_takes_nothing_from_the_shipped_bundle(run, tmp_path):
+    status, ran = run("--pretrain")
+    assert (status, ran[0], ran[4:6]) == (0, "new scouts", ["new encoder", "new ngram_models"])
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["manifest.json"]

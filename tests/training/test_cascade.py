@@ -18,11 +18,11 @@ from sluicegate.models.arrays import SHIPPED  # noqa: E402
 from sluicegate.models.encoder import GRAPH, PAD, TOKENIZER, Encoder  # noqa: E402
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, PROMPT_MODEL_FILE, NgramModel  # noqa: E402
 from sluicegate.models.tasks import OUTPUTS  # noqa: E402
-from sluicegate.training.cascade import fine_tuning, ngram_training, pretraining  # noqa: E402
-from sluicegate.training.cascade.batches import Batches, batch_of  # noqa: E402
+from sluicegate.training.cascade import fine_tuning, ngram_training, pretraining, teacher  # noqa: E402
+from sluicegate.training.cascade.batches import Batches, as_passage, batch_of  # noqa: E402
 from sluicegate.training.cascade.dataset import TrainingData  # noqa: E402
 from sluicegate.training.cascade.examples import BORDERLINE, TrainingExample  # noqa: E402
-from sluicegate.training.cascade.mining import false_alarms  # noqa: E402
+from sluicegate.training.cascade.mining import false_alarms, with_false_alarms  # noqa: E402
 from sluicegate.training.cascade.network import Network  # noqa: E402
 from sluicegate.training.corpus import read_rows  # noqa: E402
 
@@ -58,14 +58,48 @@ def base(tmp_path):
 
 def test_batches_can_be_sent_to_a_worker_that_is_not_forked(sliver, base):
     tokenizer = Tokenizer.from_file(str(SHIPPED / TOKENIZER))
-    batches = Batches(TrainingData.of(sliver, base, 200, 1, seed=0), tokenizer, 16, 2, seed=0, passages=True)
+    batches = Batches(TrainingData.of(sliver, base, 200, 1, seed=0), tokenizer, 16, 2, 0, as_passage)
     sent = pickle.loads(pickle.dumps(batches))
     assert [batch.examples for batch in sent] == [batch.examples for batch in batches]
 
 
-def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, base, tmp_path, monkeypatch):
+def assert_served(folder):
+    assert not list(folder.glob("*.pt"))
+    assert NgramModel(folder / PROMPT_MODEL_FILE).logits("hello").shape == (1, 3)
+    assert NgramModel(folder / ANSWER_MODEL_FILE).logits("hello").shape == (1, 2)
+    encoder = Encoder(folder, ["CPUExecutionProvider"])
+    assert encoder.logits("hello " * 60).shape == (OUTPUTS,)
+    assert (encoder.logits("hello") != encoder.logits("hello", "a prompt")).any()
+
+
+def test_pretraining_that_was_stopped_ends_with_the_same_weights(sliver, base, tmp_path, monkeypatch):
+    plan = pretraining.Pretraining(base, 200, 1, 1, 32, 2, 16, 16)
+    scouts, whole, stopped = (tmp_path / name for name in ("scouts", "whole", "stopped"))
+    whole.mkdir(), stopped.mkdir()
+    pretraining.fit_scouts(sliver, scouts, plan, seed=0)
+    data = with_false_alarms(plan.data(sliver, seed=0), scouts)
+    pretraining.fit_encoder(data, scouts, whole, plan, seed=0)
+    steps, label_loss = [], pretraining.label_loss
+
+    def stopping_once(*arguments):
+        steps.append(arguments)
+        if len(steps) == 20:
+            raise KeyboardInterrupt
+        return label_loss(*arguments)
+
+    monkeypatch.setattr(pretraining, "label_loss", stopping_once)
+    with pytest.raises(KeyboardInterrupt):
+        pretraining.fit_encoder(data, scouts, stopped, plan, seed=0)
+    pretraining.fit_encoder(data, scouts, stopped, plan, seed=0)
+    assert len(steps) == 20 + 16
+    assert (stopped / GRAPH).read_bytes() == (whole / GRAPH).read_bytes()
+    pretraining.fit_ngram_models(data, stopped, plan, seed=0)
+    assert_served(stopped)
+
+
+def test_a_teacher_then_fine_tuning_write_weights_that_serving_reads(sliver, base, tmp_path, monkeypatch):
     start = tmp_path / "pretrained"
-    pretraining.fit(sliver, start, pretraining.Pretraining(base, base, 200, 1, 16, 16, 2, 1), seed=0)
+    teacher.fit(sliver, start, teacher.Teaching(base, base, 200, 1, 16, 16, 2, 1), seed=0)
     plan = fine_tuning.FineTuning(base, 200, 1, 16, 16, 16, [1e-4] * 2, 1)
     data = fine_tuning.training_data(sliver, start, plan, seed=0)
     fine_tuning.fit_ngram_models(data, start, tmp_path, plan, seed=0)
@@ -82,12 +116,7 @@ def test_pretraining_then_fine_tuning_write_weights_that_serving_reads(sliver, b
         fine_tuning.fit_encoder(data, start, tmp_path, plan, seed=0)
     fine_tuning.fit_encoder(data, start, tmp_path, plan, seed=0)
     assert rounds == [0, 1, 1]
-    assert not list(tmp_path.glob("*.pt"))
-    assert NgramModel(tmp_path / PROMPT_MODEL_FILE).logits("hello").shape == (1, 3)
-    assert NgramModel(tmp_path / ANSWER_MODEL_FILE).logits("hello").shape == (1, 2)
-    encoder = Encoder(tmp_path, ["CPUExecutionProvider"])
-    assert encoder.logits("hello " * 60).shape == (OUTPUTS,)
-    assert (encoder.logits("hello") != encoder.logits("hello", "a prompt")).any()
+    assert_served(tmp_path)
 
 
 def test_a_network_read_back_scores_padded_windows_as_the_exported_one_serves_them(base, tmp_path):

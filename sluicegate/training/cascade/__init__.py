@@ -1,1 +1,1 @@
-"""Trains the n-gram models and the encoder. Fine-tuning starts from a bundle, or from pretraining."""
+"""Trains the n-gram models and the encoder, from hub models or from a bundle."""

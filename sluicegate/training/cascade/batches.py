@@ -59,8 +59,8 @@ def as_passage(example: TrainingExample, random: Random) -> TrainingExample:
     return replace(example, text=example.text[start : start + length], labels=labels)
 
 
-def _always(_example: TrainingExample) -> float:
-    return 1.0
+def whole(example: TrainingExample, _random: Random) -> TrainingExample:
+    return example
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Batches:
     examples: int
     batch_size: int
     seed: int
-    passages: bool  # cut long examples down, for a teacher to label
-    chance: Callable[[TrainingExample], float] = _always  # the probability of keeping an example
+    # What becomes of an example that is drawn. None leaves it out.
+    select: Callable[[TrainingExample, Random], TrainingExample | None] = whole
 
     def __len__(self) -> int:
         return max(self.examples // (self.batch_size * _BATCHES_A_CHUNK), 1) * _BATCHES_A_CHUNK
@@ -85,14 +85,13 @@ class Batches:
             yield from chunk
 
     def _chunk(self, index: int) -> list[Batch]:
-        random = Random(f"{self.seed} {self.passages} {index}")
+        random = Random(f"{self.seed} {index}")
         size = self.batch_size * _BATCHES_A_CHUNK
         examples: list[TrainingExample] = []
         while len(examples) < size:
-            drawn = self.data.draw(size, random)
-            if self.passages:
-                drawn = [as_passage(example, random) for example in drawn]
-            examples += [example for example in drawn if random.random() < self.chance(example)]
+            examples += filter(
+                None, [self.select(drawn, random) for drawn in self.data.draw(size // 4, random)]
+            )
         tokenised = [(one, token_windows(self.tokenizer, one.text, one.prompt)) for one in examples[:size]]
         tokenised.sort(key=lambda pair: len(pair[1][0]))  # similar lengths need less padding
         batches = [batch_of(tokenised[at : at + self.batch_size]) for at in range(0, size, self.batch_size)]

@@ -35,6 +35,14 @@ def output_weights() -> torch.Tensor:
     return torch.where(torch.arange(OUTPUTS, device=DEVICE) < len(Task), 1.0, _CATEGORY_WEIGHT)
 
 
+def label_loss(network: Network, batch: Batch) -> torch.Tensor:
+    """Each example is scored by its worst window."""
+    labels = on_device(batch.labels)
+    logits = by_example(network.heads(network.features(batch.tokens)), batch)
+    losses = functional.binary_cross_entropy_with_logits(logits, labels.nan_to_num(), reduction="none")
+    return (losses * output_weights() * ~labels.isnan()).sum(1).mean()
+
+
 @torch.no_grad()  # type: ignore[untyped-decorator]
 def run_teacher(teacher: Network, batches: Batches) -> Iterator[tuple[Batch, WindowTargets]]:
     teacher.eval()

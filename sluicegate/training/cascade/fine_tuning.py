@@ -19,12 +19,12 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from sluicegate.models.encoder import GRAPH, PAD, TOKENIZER
-from sluicegate.models.ngram_model import PROMPT_MODEL_FILE, NgramModel
+from sluicegate.models.ngram_model import NgramModel
 from sluicegate.training.cascade.batches import Batch, Batches, as_passage, padded_windows
 from sluicegate.training.cascade.dataset import TrainingData
 from sluicegate.training.cascade.distillation import WindowTargets, by_example, distil, run_teacher
 from sluicegate.training.cascade.examples import BORDERLINE, TrainingExample, labels_of
-from sluicegate.training.cascade.mining import false_alarms
+from sluicegate.training.cascade.mining import with_false_alarms
 from sluicegate.training.cascade.network import BASE, Network
 from sluicegate.training.cascade.ngram_training import (
     NGRAM_MODELS,
@@ -34,7 +34,6 @@ from sluicegate.training.cascade.ngram_training import (
     fit_ngram_model,
 )
 from sluicegate.training.cascade.optimizer import DEVICE, ScheduledAdamW, on_device
-from sluicegate.training.cascade.source_texts import Pool
 
 _ENCODER_MARGIN, _NGRAM_MARGIN = 5.0, 3.5  # how far from zero a label pushes a logit
 _UNTRUSTED_MARGIN, _UNTRUSTED_PULL = 0.6, 2.5  # a share of that margin; the most logits moved
@@ -112,21 +111,20 @@ def _rebatched(parts: Iterable[WindowTargets], size: int, random: Random) -> lis
     ]
 
 
-def _chance_of_escalation(models: dict[NgramModelSpec, NgramModel], example: TrainingExample) -> float:
+def _escalated_passage(
+    models: dict[NgramModelSpec, NgramModel], example: TrainingExample, random: Random
+) -> TrainingExample | None:
+    example = as_passage(example, random)
     if example.trusted and any(example.labels.values()):
-        return 1.0
+        return example
     [model] = (model for kind, model in models.items() if kind.handles(example))
     logit = min(model.logits(example.text).max(), 0)
-    return max(exp(-((logit / _ESCALATION_WIDTH) ** 2)), _LEAST_CHANCE)
+    return example if random.random() < max(exp(-((logit / _ESCALATION_WIDTH) ** 2)), _LEAST_CHANCE) else None
 
 
 def training_data(corpus: Path, start: Path, plan: FineTuning, seed: int) -> TrainingData:
-    """With the passages that the starting n-gram model takes for attacks."""
     data = TrainingData.of(corpus, plan.base, plan.glossary_words, plan.files_a_package, seed)
-    sources, model = data.sources, NgramModel(start / PROMPT_MODEL_FILE)
-    found = false_alarms(model, sources.applications.rows + sources.files.rows + sources.documents.rows)
-    sources.false_alarms = Pool(found or sources.applications.rows)
-    return replace(data, answer_share=_ANSWER_SHARE)
+    return replace(with_false_alarms(data, start), answer_share=_ANSWER_SHARE)
 
 
 def fit_ngram_models(data: TrainingData, start: Path, out: Path, plan: FineTuning, seed: int) -> None:
@@ -152,7 +150,7 @@ def fit_encoder(data: TrainingData, start: Path, out: Path, plan: FineTuning, se
     """
     first = Network.exported(plan.base, start / GRAPH)
     network, tokenizer = deepcopy(first), Tokenizer.from_file(str(start / TOKENIZER))
-    chance = partial(_chance_of_escalation, {kind: NgramModel(start / kind.file) for kind in NGRAM_MODELS})
+    select = partial(_escalated_passage, {kind: NgramModel(start / kind.file) for kind in NGRAM_MODELS})
     saved = [out / f"encoder-round-{number + 1}.pt" for number in range(len(plan.round_rates))]
     for own_seed, (rate, path) in enumerate(zip(plan.round_rates, saved, strict=True), seed):
         if path.exists():
@@ -160,9 +158,7 @@ def fit_encoder(data: TrainingData, start: Path, out: Path, plan: FineTuning, se
             continue
         torch.manual_seed(own_seed)
         prompts, answers = (
-            Batches(
-                replace(data, answer_share=share), tokenizer, count, plan.batch_size, own_seed, True, chance
-            )
+            Batches(replace(data, answer_share=share), tokenizer, count, plan.batch_size, own_seed, select)
             for share, count in ((0, plan.round_prompts), (1, plan.round_answers))
         )
         parts = [*_hard_windows(network, prompts), *_kept_answers(first, answers)]

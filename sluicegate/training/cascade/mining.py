@@ -1,12 +1,15 @@
 """Hard negative mining: finding the passages of benign text that a model takes for attacks."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from sluicegate.models.ngram_model import BLOCK, NgramModel
+from sluicegate.models.ngram_model import BLOCK, PROMPT_MODEL_FILE, NgramModel
 from sluicegate.models.tasks import Task
+from sluicegate.training.cascade.dataset import TrainingData
+from sluicegate.training.cascade.source_texts import Pool
 from sluicegate.training.corpus import Row
 
 _TASKS = [Task.ATTACK, Task.INDIRECT]
@@ -29,3 +32,11 @@ def false_alarms(model: NgramModel, rows: Sequence[Row]) -> list[Row]:
             found[text] = row | {"text": text, "group": None}
             logits[max(peak - _BEFORE // BLOCK, 0) : peak + _BEFORE // BLOCK] = -np.inf
     return list(found.values())
+
+
+def with_false_alarms(data: TrainingData, weights: Path) -> TrainingData:
+    """Have it draw the benign passages that the n-gram model in this folder takes for attacks."""
+    sources, model = data.sources, NgramModel(weights / PROMPT_MODEL_FILE)
+    found = false_alarms(model, sources.applications.rows + sources.files.rows + sources.documents.rows)
+    sources.false_alarms = Pool(found or sources.applications.rows)
+    return data

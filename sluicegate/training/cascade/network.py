@@ -80,11 +80,11 @@ class Network(torch.nn.Module):  # type: ignore[misc]
         network.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
         return network
 
-    def shrink(self) -> None:
-        """Keep evenly spread layers, and in each the feed-forward neurons with the largest weights."""
+    def shrink(self, *, lowest: bool = False) -> None:
+        """Keep a few layers, and in each the feed-forward neurons with the largest weights."""
         self.strides = _STRIDES
         stack = self.body.encoder.layer
-        spread = np.linspace(0, len(stack) - 1, _LAYERS).round().astype(int)
+        spread = np.linspace(0, (_LAYERS if lowest else len(stack)) - 1, _LAYERS).round().astype(int)
         self.body.encoder.layer = torch.nn.ModuleList(stack[index] for index in spread)
         for layer in self.body.encoder.layer:
             up, down = layer.intermediate.dense, layer.output.dense

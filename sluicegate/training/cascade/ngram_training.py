@@ -112,7 +112,7 @@ def features(texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
 def fit_ngram_model(
     network: NgramNetwork, texts: Sequence[str], targets: torch.Tensor, settings: Hyperparameters, seed: int
 ) -> None:
-    """`targets` holds logits as [text, task]."""
+    """`targets` holds logits as [text, task], and NaN where unknown."""
     random = Random(seed)
     # Roughly by length: little padding, yet no batch of a single kind of text.
     order = sorted(range(len(texts)), key=lambda at: len(texts[at]) + random.randrange(400))
@@ -129,4 +129,5 @@ def fit_ngram_model(
         [{"params": [network.table], **table}, {"params": layers}], settings.layer_rate, len(plan)
     )
     for ids, blocks, wanted in tqdm(plan, "n-gram model", mininterval=5):
-        optimizer.step(soft_loss(network(ids, blocks, _DROPOUT), wanted).sum(1).mean())
+        losses = soft_loss(network(ids, blocks, _DROPOUT), wanted.nan_to_num()) * ~wanted.isnan()
+        optimizer.step(losses.sum(1).mean())

@@ -32,22 +32,32 @@ def shuffled_cycle(batches: Sequence[T], steps: int, seed: int) -> list[T]:
 
 
 class ScheduledAdamW:
-    """AdamW with a short warm-up, linear decay and gradient clipping."""
+    """AdamW with a short warm-up, linear decay over the last `decaying` of its steps, and clipping."""
 
-    def __init__(self, parameters: Iterable[Any], rate: float, steps: int) -> None:
-        self.steps = steps
+    def __init__(
+        self, parameters: Iterable[Any], rate: float, steps: int, warm_up: int = 0, decaying: float = 1.0
+    ) -> None:
+        self.steps, self.steps_taken = steps, 0
+        self._warm_up, self._decaying = warm_up or _WARM_UP * steps + 1, decaying * steps
         self._optimizer = torch.optim.AdamW(parameters, lr=rate, fused=True)
-        self._schedule = torch.optim.lr_scheduler.LambdaLR(
-            self._optimizer, lambda step: min((step + 1) / (_WARM_UP * steps + 1), 1 - step / steps)
-        )
+        self._rates = [group["lr"] for group in self._optimizer.param_groups]
 
     def step(self, loss: torch.Tensor) -> None:
         loss.backward()
-        weights = [weight for group in self._optimizer.param_groups for weight in group["params"]]
-        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        groups, taken = self._optimizer.param_groups, self.steps_taken
+        torch.nn.utils.clip_grad_norm_([weight for group in groups for weight in group["params"]], 1.0)
+        for group, rate in zip(groups, self._rates, strict=True):
+            group["lr"] = rate * min((taken + 1) / self._warm_up, (self.steps - taken) / self._decaying, 1)
         self._optimizer.step()
-        self._schedule.step()
         self._optimizer.zero_grad()
+        self.steps_taken += 1
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"steps_taken": self.steps_taken, "optimizer": self._optimizer.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps_taken = state["steps_taken"]
+        self._optimizer.load_state_dict(state["optimizer"])
 
 
 def soft_loss(logits: torch.Tensor, teacher_logits: torch.Tensor, temperature: float = 2.0) -> torch.Tensor:

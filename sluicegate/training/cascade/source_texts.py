@@ -128,7 +128,7 @@ class SourceTexts:
         self.application_hosts = Pool(row for row in applications if row["family"] != "about_ai")
         self.outside_texts = Pool(row for row in applications if row["family"] == "outside_text")
         self.planted = Pool(row for row in prompts if is_planted(row) and row.get("span"))
-        # Fine-tuning replaces this with the passages that the models get wrong.
+        # Mining replaces this with the passages that the models get wrong.
         self.false_alarms = self.applications
 
         others = [

@@ -55,7 +55,7 @@ def common_words(base_tokenizer: Path) -> list[str]:
     ]
 
 
-def prune(base_tokenizer: Path, texts: Sequence[str], size: int) -> Vocabulary:
+def prune(base_tokenizer: Path, texts: Sequence[str], size: int = 40_000) -> Vocabulary:
     rows, scores = _pieces(base_tokenizer)
     whole = _tokenizer(list(scores.items()))
     used = Counter(index for encoding in whole.encode_batch_fast(texts) for index in encoding.ids)
