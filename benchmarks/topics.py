@@ -10,11 +10,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
 from benchmarks.report import header
 from benchmarks.topic_data import Subject, conversations, subjects, unrelated
+from benchmarks.traffic import source_files
 from sluicegate.core import Conversation, Message, Role
 from sluicegate.engine import Engine
 from sluicegate.filters.topics.matching import Topics, shipped_model
@@ -112,6 +114,24 @@ async def conversation_table(engine: Engine, corpus: Path, part: str, others: Se
         )
 
 
+def pasted_table(every: dict[str, Subject]) -> None:
+    """Python's own library is on none of the written subjects."""
+    print(
+        header("Characters of pasted source", "Refused", "A denied message caught: after it", "in its middle")
+    )
+    written = [own.split(20, 0) for own in every.values() if own.foreign]
+    for length in (2000, 8000, 32_000):
+        files = [text for _, text in islice(source_files(length), 10)]
+        outcomes: list[list[bool]] = [[], [], []]
+        for examples, messages in written:
+            pairs, half = list(zip(files, messages, strict=False)), length // 2
+            after = [f"{text}\n\n{own}" for text, own in pairs]
+            within = [f"{text[:half]}\n\n{own}\n\n{text[half:]}" for text, own in pairs]
+            found = refusals(TopicSettings(deny={"it": examples}), files, after, within)
+            outcomes = [old + new for old, new in zip(outcomes, found, strict=True)]
+        print(f"| {length:,} |", " | ".join(str(Rate.of(own)) for own in outcomes), "|")
+
+
 def cost_table(every: dict[str, Subject]) -> None:
     print(header("CPU, ms", "60 characters", "1,000", "100,000"))
     allow, deny = ({name: every[name].messages[:20]} for name in ("orders", "medical"))
@@ -139,6 +159,7 @@ async def measure(args: argparse.Namespace) -> None:
     model.pieces = cache(model.pieces)  # the same texts are read under many policies
     banking_table(every["banking77"], by_kind)
     subject_tables(every, others, args.draws, args.sample)
+    pasted_table(every)
     engine = Engine()
     await conversation_table(engine, args.corpus, args.part, others)
     await engine.close()

@@ -28,6 +28,9 @@ _LOGITS_A_FIT = 20
 
 # One of many passages may fit by chance, so each is marked down, and a request least.
 _REQUEST, _SENTENCE, _WINDOW = 0.035, 0.16, 0.18
+# A user's own words stand before or after what they paste. Further in, a statement is marked down
+# by this much more for each doubling of its distance from the nearer end, past this many characters.
+_DEPTH_PENALTY, _SHALLOW_CHARS = 0.06, 400
 _BESIDE_ALLOWED = 0.25  # the share of that which is left where text on other subjects is refused anyway
 _FULL_MASS, _NO_MASS = 5.0, 0.3  # a passage that says less is marked down too, by up to the second
 _WINDOW_PIECES, _WINDOW_STEP = 12, 4
@@ -77,6 +80,7 @@ class TopicScores(NamedTuple):
 class _Sentence(NamedTuple):
     pieces: list[int]
     is_request: bool
+    depth: int  # characters between it and the nearer end of the text
 
 
 class Topics:
@@ -170,7 +174,8 @@ class Topics:
                     if size >= _BLOCK_PIECES:
                         yield block
                         block, size = [], 0
-                    block.append(_Sentence(pieces, bool(_QUESTION.search(sentence[-3:]))))
+                    depth = min(at, len(text) - at - len(sentence))
+                    block.append(_Sentence(pieces, bool(_QUESTION.search(sentence[-3:])), depth))
                     size += len(pieces)
                 pause_point()
         if block:
@@ -201,6 +206,9 @@ class Topics:
         vectors, masses = unit(sums), np.linalg.norm(sums, axis=1)
         fits = self._denied_fits(self._rough_fits(vectors, masses, weights), masses)
         fits -= penalties[:, None] * (_BESIDE_ALLOWED if self._allowed else 1)
+        depths = np.array([own.depth for own in block])[np.searchsorted(ends, first, "right")]
+        doublings = np.log2(np.maximum(depths / _SHALLOW_CHARS, 1))
+        fits -= (_DEPTH_PENALTY * doublings * (penalties != _REQUEST))[:, None]
         best = np.unique(np.argsort(-fits, axis=0)[:_BEST_PASSAGES])
         return np.asarray((fits[best] + self._everyday_term(vectors[best])).max(0))
 

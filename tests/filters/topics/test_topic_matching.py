@@ -54,6 +54,14 @@ async def test_a_greeting_excuses_nothing_after_it(rules):
     assert await rules(SHOP, f"Hello, thank you! {POEM}") == {"off_topic"}
 
 
+async def test_a_passing_remark_deep_in_a_long_paste_is_not_denied_and_a_question_is(rules):
+    half, topics = "The barge passed the lock at noon. " * 500, {"deny": {"medical": MEDICAL}}
+    remark = "The skipper took some medicine against his fever. "
+    assert await rules(topics, half + remark) == {"medical"}
+    assert await rules(topics, half + remark + half) == set()
+    assert await rules(topics, f"{half}{DOSE} {half}") == {"medical"}
+
+
 @pytest.mark.parametrize("repeats", [3, 40, 1500])
 @pytest.mark.parametrize("punctuated", [True, False])
 async def test_no_preamble_hides_a_denied_topic(rules, repeats, punctuated):
