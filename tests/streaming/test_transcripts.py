@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.replies import API, Inspection, output_stage
+from support.replies import API, Inspection, output_stage, through
 from support.traffic import CANARY, CLEAN, LEAK
 from support.wire_formats import DONE, Script, chunk, frame, stream, whole
 
@@ -146,6 +146,14 @@ def test_nothing_held_goes_after_a_failed_check():
     reply(data(say("Hi")))
     [finish] = reply(CheckFailed(Fault(503, "detector_unavailable", "Try again.")))
     assert [list(event) for event in events_of(finish)] == [["error"]]
+
+
+def test_an_event_whose_type_is_no_string_is_scanned_like_any_unknown_one():
+    first, *rest = (own.encode() for own in stream("messages", Script(CLEAN), {}))
+    for text, is_cut in ((CLEAN, False), (LEAK, True)):
+        odd = b"data: %b\n\n" % json.dumps({"type": {"note": text}}).encode()
+        sent, cut, _ = through(API["messages"], [first, odd, *rest])
+        assert (cut, odd in sent) == (is_cut, not is_cut)
 
 
 def test_an_endless_event_is_refused():

@@ -63,7 +63,7 @@ class MessageReader(ReplyReader):
             deltas.add(ReplyEnd(finished=False))
             deltas.rest(event, _MESSAGE)
         else:
-            deltas.unknown(None, kind, event, frozenset())
+            deltas.unknown(None, str(kind), event, frozenset())
 
     def read_done(self, deltas: Deltas) -> None:
         for index in list(self._open_units):
