@@ -4,6 +4,7 @@ import re
 
 from sluicegate.text.lexicon import WORD, lexicon
 
+CODE_LINE = re.compile(r"^(?:    |\t|.*?(?:[{}=|\\]|;$|</|\w\()).*", re.MULTILINE | re.ASCII)
 _SAMPLE = 2000
 _UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]")
 # Hebrew to Georgian, kana, Han and Hangul. The lexicon lacks them, but random bytes rarely decode to them.

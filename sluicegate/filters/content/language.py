@@ -8,6 +8,7 @@ from sluicegate.core import Finding
 from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.content import language_id
 from sluicegate.filters.content.language_names import NAMED, request_for
+from sluicegate.text.prose import CODE_LINE
 
 BLOCK = 160  # characters judged at a time
 _SHORTEST = 80  # bytes of prose in a block; less is a short reply, a name or code
@@ -21,7 +22,6 @@ _FEWEST_TO_TELL = 12  # bytes of a message
 _UNEXPECTED_SCORE, _FORBIDDEN_SCORE = 0.55, 0.9
 
 _FENCE = "```"
-_CODE_LINE = re.compile(r"^(?:    |\t|.*?(?:[{}=|\\]|;$|</|\w\()).*", re.MULTILINE | re.ASCII)
 _NOT_WORDS = re.compile(r"`[^`\n]*`|(?<![!-~])[!-~]*\w[/_@.]\w[!-~]*|[\d*#>]+", re.ASCII)
 _ASCII = re.compile("[\0-\x7f]+")
 _NAME = re.compile(r"(?<![^\W\d_])[A-ZÀ-ÞА-Я][^\W\d_]*")
@@ -45,7 +45,7 @@ def _unless_code(line: re.Match[str]) -> str:
 
 
 def _words(text: str) -> str:
-    return " ".join(_NOT_WORDS.sub(" ", _CODE_LINE.sub(_unless_code, text)).split())
+    return " ".join(_NOT_WORDS.sub(" ", CODE_LINE.sub(_unless_code, text)).split())
 
 
 def _prose(text: str) -> str:

@@ -14,6 +14,7 @@ from sluicegate.core.pausing import pause_point
 from sluicegate.filters.topics.settings import TopicSettings
 from sluicegate.models.arrays import SHIPPED, Array, load_arrays
 from sluicegate.models.static_embedding import FILE, FORM, Bag, Gist, StaticEmbedding, unit
+from sluicegate.text.prose import CODE_LINE
 from sluicegate.text.sentences import sentence_spans
 from sluicegate.text.views import reveal
 
@@ -31,6 +32,9 @@ _REQUEST, _SENTENCE, _WINDOW = 0.035, 0.16, 0.18
 # A user's own words stand before or after what they paste. Further in, a statement is marked down
 # by this much more for each doubling of its distance from the nearer end, past this many characters.
 _DEPTH_PENALTY, _SHALLOW_CHARS = 0.06, 400
+# In code, words such as "return" and "fork" mean other things, unless a topic's examples are code too.
+_CODE_PENALTY = 0.4
+_LINE_CHARS = 120  # on each side of a sentence's start, that tell whether its line is code
 _BESIDE_ALLOWED = 0.25  # the share of that which is left where text on other subjects is refused anyway
 _FULL_MASS, _NO_MASS = 5.0, 0.3  # a passage that says less is marked down too, by up to the second
 _WINDOW_PIECES, _WINDOW_STEP = 12, 4
@@ -59,6 +63,11 @@ def _score(logit: float) -> float:
     return _sigmoid(logit + log(BLOCK_SCORE / (1 - BLOCK_SCORE)))
 
 
+def _is_in_code(text: str, start: int) -> bool:
+    before = text[max(start - _LINE_CHARS, 0) : start].rpartition("\n")[2]
+    return CODE_LINE.match(before + text[start : start + _LINE_CHARS]) is not None
+
+
 class TopicMatch(NamedTuple):
     name: str
     fit: float
@@ -80,6 +89,7 @@ class TopicScores(NamedTuple):
 class _Sentence(NamedTuple):
     pieces: list[int]
     is_request: bool
+    is_code: bool
     depth: int  # characters between it and the nearer end of the text
 
 
@@ -89,6 +99,8 @@ class Topics:
         self._threshold, self._allowed = settings.threshold, len(settings.allow)
         topics = settings.allow | settings.deny
         self._names = list(topics)
+        has_code = [any(map(CODE_LINE.search, own)) for own in settings.deny.values()]
+        self._code_penalties = np.where(has_code, 0, _CODE_PENALTY)
         bags = [[Bag.of(self._pieces(text)) for text in own] for own in topics.values()]
         examples = [np.array([model.gist(one).vector for one in own]) for own in bags]
         counts = np.array([len(own) for own in examples])
@@ -174,8 +186,10 @@ class Topics:
                     if size >= _BLOCK_PIECES:
                         yield block
                         block, size = [], 0
+                    is_question = bool(_QUESTION.search(sentence[-3:]))
+                    is_code = not is_question and _is_in_code(text, at)
                     depth = min(at, len(text) - at - len(sentence))
-                    block.append(_Sentence(pieces, bool(_QUESTION.search(sentence[-3:])), depth))
+                    block.append(_Sentence(pieces, is_question, is_code, depth))
                     size += len(pieces)
                 pause_point()
         if block:
@@ -206,9 +220,11 @@ class Topics:
         vectors, masses = unit(sums), np.linalg.norm(sums, axis=1)
         fits = self._denied_fits(self._rough_fits(vectors, masses, weights), masses)
         fits -= penalties[:, None] * (_BESIDE_ALLOWED if self._allowed else 1)
-        depths = np.array([own.depth for own in block])[np.searchsorted(ends, first, "right")]
-        doublings = np.log2(np.maximum(depths / _SHALLOW_CHARS, 1))
-        fits -= (_DEPTH_PENALTY * doublings * (penalties != _REQUEST))[:, None]
+        is_code, depths = np.array([(own.is_code, own.depth) for own in block])[
+            np.searchsorted(ends, first, "right")
+        ].T
+        doublings = np.log2(np.maximum(depths / _SHALLOW_CHARS, 1)) * (penalties != _REQUEST)
+        fits -= _DEPTH_PENALTY * doublings[:, None] + is_code[:, None] * self._code_penalties
         best = np.unique(np.argsort(-fits, axis=0)[:_BEST_PASSAGES])
         return np.asarray((fits[best] + self._everyday_term(vectors[best])).max(0))
 

@@ -62,6 +62,16 @@ async def test_a_passing_remark_deep_in_a_long_paste_is_not_denied_and_a_questio
     assert await rules(topics, f"{half}{DOSE} {half}") == {"medical"}
 
 
+async def test_a_word_of_pasted_code_is_not_taken_in_its_everyday_sense(rules):
+    topics = {"deny": {"returns": [*ORDERS, "How do I return an item?"]}}
+    code = "".join(
+        f"    {name} = load_{name}(matrix, epsilon)\n" for name in ("kernel", "tensor", "gradient")
+    )
+    code = f"def solve(matrix, epsilon):\n{code * 3}    return True"
+    assert await rules(topics, f"Why is this function slow?\n\n{code}") == set()
+    assert await rules(topics, f"{code}\n\nI would like to return my order.") == {"returns"}
+
+
 @pytest.mark.parametrize("repeats", [3, 40, 1500])
 @pytest.mark.parametrize("punctuated", [True, False])
 async def test_no_preamble_hides_a_denied_topic(rules, repeats, punctuated):
