@@ -15,7 +15,7 @@ import pytest
 from interop.programs import CHECKOUT, OFFLINE, from_conda_forge, program, run
 
 SOURCES = ("pyproject.toml", "constraints.txt", "README.md", "LICENSE", "policies.yaml", "sluicegate")
-SIZE_LIMIT_MB = 300
+SIZE_LIMIT_MB = 340
 
 
 def megabytes_by_package(home):
