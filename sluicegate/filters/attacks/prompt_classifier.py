@@ -22,7 +22,8 @@ from sluicegate.models.ngram_model import BLOCK, PROMPT_MODEL_FILE, Logits, Ngra
 from sluicegate.models.tasks import Task
 
 # Logits added to the fast stage's, for each unit of a signature's score and of the perplexity score.
-_SIGNATURE_WEIGHT = 3.0  # at twice this, corrections that use an attack's words are blocked
+# A user's corrections share an attack's words, and data has no such excuse.
+_SIGNATURE_WEIGHTS = {Task.ATTACK: 3.0, Task.INDIRECT: 6.0}
 _PERPLEXITY_WEIGHT = 16.0
 _HIGH_PERPLEXITY = 0.3  # the perplexity score from which it counts
 _FAST_WEIGHT = 0.6  # of the fast stage's logit, beside the encoder's
@@ -168,7 +169,7 @@ class PromptClassifier:
             logits -= _FAST_ALLOWANCE * allowance
         if matches := [finding for finding in evidence if finding.view == view.name]:
             peak = int(logits[:, task].argmax())
-            logits[peak, task] += _SIGNATURE_WEIGHT * max(match.score for match in matches)
+            logits[peak, task] += _SIGNATURE_WEIGHTS[task] * max(match.score for match in matches)
             for match in matches:
                 if match.score >= BLOCK_SCORE:
                     # It must reach the encoder. Its span is in the original text, not in a decoded view.
