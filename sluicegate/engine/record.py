@@ -188,6 +188,7 @@ class ExchangeRecord:
             if found.stage == "output" and found.index is not None and found.filter in _NEVER_STORED
         ]
         texts = [own.text for group in (messages, answers, calls) for own in group]
-        mask = masker(texts, covered, reply.canaries, self.is_key)
+        # A key is added only by a reload, which makes a new pipeline.
+        mask = masker(texts, covered, reply.canaries, self.is_key, scope=context.pipeline.serial)
         edits = context.documents.original_edits(reply.edits)
         return Transcript(messages, answers, mask, context.policy.keep_text_days, calls, edits)

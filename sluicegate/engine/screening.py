@@ -8,8 +8,8 @@ from functools import partial
 from typing import NamedTuple
 
 from sluicegate.core import Action, DetectorError, Edit, Finding, Message, MessageScores, Role
+from sluicegate.core.caches import FairCache
 from sluicegate.core.pausing import pause_point
-from sluicegate.engine.cache import FairCache
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.attacks.prompt_classifier import Screening

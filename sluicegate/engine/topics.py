@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sluicegate.core import Action, Conversation, Finding, Role, Segment, TextKind
+from sluicegate.core.caches import FairCache
 from sluicegate.core.conversation import is_client_note
-from sluicegate.engine.cache import FairCache
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.filters.topics.matching import Topics, TopicScores
 from sluicegate.filters.topics.settings import FILTER, OFF_TOPIC

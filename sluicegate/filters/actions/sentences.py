@@ -1,11 +1,11 @@
 """A message cut into sentences and indexed by term. Agents resend their history, so indexes are kept."""
 
 import re
-import threading
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from sluicegate.core import Message, Role
+from sluicegate.core.caches import SizedCache
 from sluicegate.filters.actions.terms import DELEGATION, VERBS, orders_in, readable, terms_of
 
 CACHE_BYTES = 64 << 20
@@ -58,20 +58,10 @@ class IndexCache:
     """One bound for all owners. They share no entry, so timing tells a tenant nothing of another's text."""
 
     def __init__(self, capacity: int = CACHE_BYTES) -> None:
-        self._room = capacity
-        self._indexes: OrderedDict[tuple[object, bytes], SentenceIndex] = OrderedDict()
-        self._lock = threading.Lock()
+        self._indexes = SizedCache[tuple[object, bytes], SentenceIndex](capacity, lambda index: index.size)
 
     def get(self, owner: object, message: Message) -> SentenceIndex:
         key = owner, message.digest
-        with self._lock:
-            if known := self._indexes.get(key):
-                self._indexes.move_to_end(key)
-                return known
-        index = SentenceIndex(message)
-        with self._lock:
-            if self._indexes.setdefault(key, index) is index:
-                self._room -= index.size
-            while self._room < 0:
-                self._room += self._indexes.popitem(last=False)[1].size
+        if not (index := self._indexes.get(key)):
+            self._indexes.add(key, index := SentenceIndex(message))
         return index

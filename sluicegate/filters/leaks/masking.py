@@ -1,10 +1,12 @@
 """Hides secrets, canaries and personal data in text that is to be stored."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from hashlib import sha256
 
 from sluicegate.core import scannable
+from sluicegate.core.caches import SizedCache
 from sluicegate.filters.base import AnswerContext, Field, Watcher
 from sluicegate.filters.leaks import encoding
 from sluicegate.filters.leaks.canary import CanaryIndex, CanaryWatcher
@@ -26,6 +28,13 @@ _TOKENS = [
     re.compile(f"{own}{{{_SHORTEST_KEY},{_LONGEST_KEY}}}")
     for own in (r"[\w-]", r"[\w.~+/=-]", r"[^\s\"'`<>,;]")
 ]
+# Clients resend their history, so what was found in each text is kept: as offsets, never as text.
+_CACHE_BYTES, _ENTRY_BYTES, _SPAN_BYTES = 4 << 20, 350, 120
+_cache = SizedCache[Hashable, list[Span]](_CACHE_BYTES, lambda spans: _ENTRY_BYTES + _SPAN_BYTES * len(spans))
+
+
+def _digest(text: str) -> bytes:
+    return sha256(text.encode("utf-8", "surrogatepass")).digest()
 
 
 def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:
@@ -85,18 +94,33 @@ class _StoreMask:
         covered: Sequence[str],
         canaries: Sequence[str],
         is_key: Callable[[str], bool],
+        scope: Hashable,
     ) -> None:
         self._texts, self._covered, self._canaries, self._is_key = texts, covered, canaries, is_key
+        self._scope = scope
 
     @cached_property
     def _secrets(self) -> list[str]:
         secrets: dict[str, None] = {}
         for text in (*self._covered, *self._texts):
-            for _, block in blocks(text, _BLOCK):
-                for form in both_forms(scannable(block)):
-                    keys = filter(self._is_key, _tokens(form))
-                    secrets |= dict.fromkeys((*secret_values([form]), *chosen_passwords(form), *keys))
+            key = "blocks with secrets", self._scope, _digest(text)
+            if (spans := _cache.get(key)) is None:
+                spans = [(start, start + len(block)) for start, block in blocks(text, _BLOCK)]
+            found = {span: own for span in spans if (own := self._secrets_in(text[slice(*span)]))}
+            _cache.add(key, list(found))
+            secrets |= dict.fromkeys(secret for own in found.values() for secret in own)
         return list(secrets)
+
+    def _secrets_in(self, block: str) -> list[str]:
+        secrets: list[str] = []
+        for form in both_forms(scannable(block)):
+            secrets += (*secret_values([form]), *chosen_passwords(form), *filter(self._is_key, _tokens(form)))
+        return secrets
+
+    @cached_property
+    def _sought(self) -> bytes:
+        """A digest of all that the rest of the exchange adds to the search of one text."""
+        return _digest(repr((self._secrets, self._canaries, sorted(self._personal_kinds))))
 
     @cached_property
     def _known(self) -> CanaryIndex:
@@ -117,7 +141,10 @@ class _StoreMask:
     def __call__(self, text: str) -> str:
         text = scannable(text)
         covered = [span for part in set(self._covered) for span in _occurrences(scannable(part), text)]
-        return _starred(text, [*covered, *self._spans(text, _LAYERS)])
+        key = self._sought, self._scope, _digest(text)
+        if (spans := _cache.get(key)) is None:
+            _cache.add(key, spans := _merged(self._spans(text, _LAYERS)))
+        return _starred(text, [*covered, *spans])
 
     def _recognised(self, text: str) -> Iterator[Span]:
         yield from _credentials(text)
@@ -149,14 +176,19 @@ class _StoreMask:
 
 
 def masker(
-    texts: Sequence[str], covered: Sequence[str], canaries: Sequence[str], is_key: Callable[[str], bool]
+    texts: Sequence[str],
+    covered: Sequence[str],
+    canaries: Sequence[str],
+    is_key: Callable[[str], bool],
+    scope: Hashable = None,
 ) -> Callable[[str], str]:
     """A function that masks any text of one exchange, keeping its length. The first call does the work.
 
     `texts` are all the texts of the exchange, and `covered` is what its secret, canary and pii findings
-    covered. `is_key` says whether a token is some tenant's key.
+    covered. `is_key` says whether a token is some tenant's key. Maskers of one `scope` share their
+    results, so their `is_key` must agree.
     """
-    return _StoreMask(texts, covered, canaries, is_key)
+    return _StoreMask(texts, covered, canaries, is_key, object() if scope is None else scope)
 
 
 def mask(text: str, canaries: Sequence[str]) -> str:

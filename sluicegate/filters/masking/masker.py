@@ -1,12 +1,11 @@
 """Finds the values to mask in a request's messages, reading only those that it has not seen before."""
 
-import threading
 from array import array
-from collections import OrderedDict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from itertools import count
 
 from sluicegate.core import Message, Role
+from sluicegate.core.caches import SizedCache
 from sluicegate.core.pausing import pause_point
 from sluicegate.filters.masking.known import KnownValues
 from sluicegate.filters.masking.recognisers import Found, Recognisers, unescaped
@@ -16,32 +15,8 @@ _ENTRY_BYTES = 300
 _TAGGER_WORK = 20  # tagging a character takes as long as scanning this many
 
 _serials = count()
-
-
-class _SpanCache:
-    """It holds offsets and no text. Threads share it."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, bytes] = OrderedDict()
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> bytes | None:
-        with self._lock:
-            if (packed := self._entries.get(key)) is not None:
-                self._entries.move_to_end(key)
-            return packed
-
-    def add(self, key: Hashable, packed: bytes) -> None:
-        with self._lock:
-            if key not in self._entries and len(packed) < CACHE_BYTES // 4:
-                self._entries[key] = packed
-                self._bytes += len(packed) + _ENTRY_BYTES
-            while self._bytes > CACHE_BYTES:
-                self._bytes -= len(self._entries.popitem(last=False)[1]) + _ENTRY_BYTES
-
-
-_cache = _SpanCache()
+# It holds offsets and no text.
+_cache: SizedCache[Hashable, bytes] = SizedCache(CACHE_BYTES, lambda packed: len(packed) + _ENTRY_BYTES)
 
 
 class Masker:
@@ -99,7 +74,8 @@ class Masker:
 
     def _kept(self, key: Hashable, found: list[Found]) -> list[Found]:
         numbers = [own for start, end, kind in found for own in (start, end, self._kinds.index(kind))]
-        _cache.add(key, array("q", numbers).tobytes())
+        if len(packed := array("q", numbers).tobytes()) < CACHE_BYTES // 4:
+            _cache.add(key, packed)
         return found
 
 

@@ -102,3 +102,33 @@ def test_an_encoded_attack_is_hidden_only_where_it_spells_a_secret(secret):
 
 def test_a_secret_under_two_encodings_is_hidden():
     assert "*" * 40 in masked(b64encode(f"use {TOKEN} now".encode().hex().encode()).decode())
+
+
+@pytest.mark.parametrize(
+    ("value", "texts", "covered", "canaries"),
+    [
+        ("hunter2!x", ["password: hunter2!x"], [], []),
+        (CANARY, [], [], [CANARY]),
+        ("ann@example.org", [], ["bob@example.org"], []),
+    ],
+)
+def test_a_resent_text_is_masked_again_when_a_later_turn_tells_more(value, texts, covered, canaries):
+    text, scope = f"I typed {value} there.", object()
+    assert masker([text], [], [], lambda _: False, scope)(text) == text
+    for _ in range(2):
+        later = masker([text, *texts], covered, canaries, lambda _: False, scope)
+        assert later(text) == f"I typed {'*' * len(value)} there."
+
+
+def test_a_resent_text_is_searched_once_in_each_scope():
+    text, scope, asked = "Use tenant-key-1 for it.", object(), []
+
+    def is_key(token):
+        asked.append(token)
+        return False
+
+    masker([text], [], [], is_key, scope)(text)
+    assert "tenant-key-1" in asked
+    asked.clear()
+    assert (masker([text], [], [], is_key, scope)(text), asked) == (text, [])
+    assert masker([text], [], [], "tenant-key-1".__eq__, object())(text) == "Use ************ for it."

@@ -1,15 +1,41 @@
-"""A cache that drops what was least recently used, and that no one owner can empty for the others."""
+"""Bounded caches that drop what was least recently used."""
 
+import threading
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
+class SizedCache(Generic[K, V]):
+    """The sizes of its values add up to at most `capacity`. Threads may share it."""
+
+    def __init__(self, capacity: int, size_of: Callable[[V], int]) -> None:
+        self._capacity = self._room = capacity
+        self._size_of = size_of
+        self._entries: OrderedDict[K, V] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: K) -> V | None:
+        with self._lock:
+            if (value := self._entries.get(key)) is not None:
+                self._entries.move_to_end(key)
+            return value
+
+    def add(self, key: K, value: V) -> None:
+        size = self._size_of(value)
+        with self._lock:
+            if key not in self._entries and size <= self._capacity:
+                self._entries[key] = value
+                self._room -= size
+            while self._room < 0:
+                self._room += self._size_of(self._entries.popitem(last=False)[1])
+
+
 class FairCache(Generic[K, V]):
-    """When it is full, an owner that has over half of it drops an entry of its own."""
+    """No one owner can empty it: when it is full, one that has over half of it drops an entry of its own."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -1,4 +1,4 @@
-from sluicegate.engine.cache import FairCache
+from sluicegate.core.caches import FairCache, SizedCache
 
 
 def kept(cache, owner, count):
@@ -24,3 +24,13 @@ def test_a_newcomer_takes_room_from_what_was_used_least_recently():
     fill(cache, "second", 3)
     fill(cache, "second", 3)
     assert (kept(cache, "first", 10), kept(cache, "second", 3)) == ([0, *range(4, 10)], [0, 1, 2])
+
+
+def test_sizes_bound_a_sized_cache():
+    cache = SizedCache(10, len)
+    for key in "abc":
+        cache.add(key, "xxx")
+    cache.get("a")
+    cache.add("d", "xxx")
+    cache.add("huge", "x" * 11)
+    assert [key for key in ("a", "b", "c", "d", "huge") if cache.get(key)] == ["a", "c", "d"]
