@@ -1,8 +1,8 @@
 """The examples of docs/guides/filters.md, installed as a package and run through the proxy."""
 
 import re
+import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -32,22 +32,27 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
 
 
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The guide's files as they stand, installed by pip, and two more filters."""
+    project, site = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("site")
+    for code in blocks("python"):
+        (project / code.split()[1]).write_text(code)
+    (project / "pyproject.toml").write_text(blocks("toml")[0])
+    install = ["install", "--quiet", "--no-index", "--no-build-isolation", "--target", site, project]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    (site / "lines.py").write_text(LINES)
+    with next(site.glob("*.dist-info/entry_points.txt")).open("a") as entry_points:
+        entry_points.write("lines = lines:Lines\nbroken = not_installed:Filter\n")
+    return site
+
+
 @pytest.fixture(autouse=True)
-def installed(tmp_path, monkeypatch):
-    modules = {code.split()[1]: code for code in blocks("python")} | {"lines.py": LINES}
-    for name, code in modules.items():
-        (tmp_path / name).write_text(code)
-    project = tomllib.loads(blocks("toml")[0])["project"]
-    ((group, entries),) = project["entry-points"].items()
-    entries |= {"lines": "lines:Lines", "broken": "not_installed:Filter"}
-    (metadata := tmp_path / "acme_filters-1.0.dist-info").mkdir()
-    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
-    listing = "".join(f"{name} = {target}\n" for name, target in entries.items())
-    (metadata / "entry_points.txt").write_text(f"[{group}]\n{listing}")
-    monkeypatch.syspath_prepend(tmp_path)
+def installed(site, monkeypatch):
+    monkeypatch.syspath_prepend(site)
     yield
-    for name in modules:
-        sys.modules.pop(name.removesuffix(".py"), None)
+    for module in site.glob("*.py"):
+        sys.modules.pop(module.stem, None)
 
 
 @pytest.mark.parametrize("way", WAYS, ids=str)
