@@ -1,6 +1,7 @@
 """The types of value that settings share."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -15,9 +16,11 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema
 
+from sluicegate.core.errors import PolicyError
 from sluicegate.core.settings import Section
 
 __all__ = [
+    "BaseUrl",
     "HttpUrl",
     "Many",
     "Mode",
@@ -28,6 +31,7 @@ __all__ = [
     "Text",
     "as_list",
     "beside_policy",
+    "http_url",
     "without_password",
 ]
 
@@ -55,10 +59,17 @@ def beside_policy(path: Path, info: ValidationInfo) -> Path:
     return folder / os.path.expanduser(path)
 
 
-def _http_url(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("expected a URL such as http://127.0.0.1:8000/v1")
+def http_url(url: str) -> str:
+    """Raises PolicyError, which does not quote the URL, since it may be a secret."""
+    with suppress(ValueError):
+        parts = urlsplit(url := url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise PolicyError("expected a URL that starts with https:// or http://, with any port from 1 to 65535")
+
+
+def _as_base(url: str) -> str:
+    parts = urlsplit(url)
     return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
 
 
@@ -68,7 +79,8 @@ def without_password(url: str) -> str:
     return url
 
 
-HttpUrl = Annotated[str, AfterValidator(_http_url)]
+HttpUrl = Annotated[str, AfterValidator(http_url)]
+BaseUrl = Annotated[HttpUrl, AfterValidator(_as_base)]
 Mode = Annotated[Literal["block", "log", "off"], BeforeValidator(_mode)]
 Score = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -3,22 +3,15 @@
 import base64
 from importlib import import_module
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from sluicegate.core import PolicyError
 from sluicegate.core.secrets import latest_secret, read_secret
+from sluicegate.core.setting_types import HttpUrl, http_url
 from sluicegate.core.settings import Section, Variable
 
 Trigger = Literal["canary", "silent_success", "session_alert", "block", "flag"]
-
-
-def _http_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise PolicyError("expected a URL that starts with https:// or http://")
-    return url
 
 
 def _postgres_url(url: str) -> str:
@@ -32,9 +25,6 @@ def _require(module: str, extra: str) -> None:
         import_module(module)
     except ImportError:
         raise PolicyError(f"this needs the {extra} extra: pip install 'sluicegate[{extra}]'") from None
-
-
-HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
 class WebhookSettings(Section):
@@ -60,7 +50,7 @@ class WebhookSettings(Section):
         return self
 
     def address(self) -> str:
-        return _http_url(latest_secret(self.url_env)) if self.url_env else str(self.url)
+        return http_url(latest_secret(self.url_env)) if self.url_env else str(self.url)
 
     def signing_key(self) -> bytes | None:
         if self.secret_env is None:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationInfo
 
 from sluicegate.core.setting_types import (
-    HttpUrl,
+    BaseUrl,
     Many,
     PolicyPath,
     Seconds,
@@ -37,7 +37,7 @@ class CommonSettings(Section):
 
 
 class ServiceSettings(CommonSettings):
-    url: Annotated[HttpUrl, AfterValidator(without_password)]
+    url: Annotated[BaseUrl, AfterValidator(without_password)]
     """The service's base URL."""
     api_key_env: Variable | None = None
     """The environment variable that holds the service's key. Unset, no key is sent."""

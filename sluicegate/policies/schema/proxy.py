@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from sluicegate.core.setting_types import HttpUrl, Many, PolicyPath, Seconds, Section, Text, without_password
+from sluicegate.core.setting_types import BaseUrl, Many, PolicyPath, Seconds, Section, Text, without_password
 from sluicegate.core.settings import Variable
 
 
@@ -31,7 +31,7 @@ HeaderName = Annotated[str, StringConstraints(pattern=r"^[\w-]+$", to_lower=True
 
 
 class UpstreamServer(Section):
-    url: Annotated[HttpUrl, AfterValidator(without_password)]
+    url: Annotated[BaseUrl, AfterValidator(without_password)]
     """What the client's `base_url` was before."""
     api_key_env: Variable | None = None
     """The environment variable that holds the upstream's key. Unset, `pass_key` applies."""
@@ -44,7 +44,7 @@ class UpstreamServer(Section):
     """Seconds to wait for the next byte. There is no limit on a whole answer."""
     ca_file: Annotated[PolicyPath, AfterValidator(_certificates)] | None = None
     """A PEM file of certificate authorities to trust instead of the system's."""
-    proxy: HttpUrl | None = None
+    proxy: BaseUrl | None = None
     """An outbound HTTP proxy's URL."""
     allow_headers: Many[HeaderName] = ()
     """Headers such as `OpenAI-Project` that a caller may send beside the key of `api_key_env`."""
