@@ -54,15 +54,15 @@ def decode_binary(run: str, skip: int = 0) -> bytes:
     return _whole_bytes(run.encode().translate(None, _NOT_BINARY)[skip:], 1)
 
 
-_CODE = re.compile(r"(?:&#[xX]|\\u)([0-9A-Fa-f]{1,4})|([0-9]{1,4})")
+_CODE = re.compile(r"(?:&#[xX]|\\u)([0-9A-Fa-f]{1,4})|([0-9]{1,5})")
 
 
-def decode_codes(run: str) -> str:
-    """Character codes, as in 72 105, &#72;&#x69; or \\u0048."""
-    codes = (
-        int(decimal or hexadecimal, 10 if decimal else 16) for hexadecimal, decimal in _CODE.findall(run)
-    )
-    return "".join([chr(code) for code in codes if code < 0xD800])
+def decode_codes(run: str, base: int = 10) -> str:
+    """Character codes, as in 72 105, &#72;&#x69; or \\u0048. `base` is that of plain digits."""
+    if base == 8 and ("8" in run or "9" in run):
+        return ""
+    codes = (int(digits or hexadecimal, base if digits else 16) for hexadecimal, digits in _CODE.findall(run))
+    return "".join([chr(code) for code in codes if not 0xD800 <= code < 0xE000])
 
 
 def decode_percent(run: str) -> bytes:

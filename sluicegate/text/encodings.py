@@ -6,6 +6,7 @@ arrives in pieces, so its runs are RE2 patterns, which can also be matched again
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from sluicegate.text import codecs
@@ -119,6 +120,12 @@ ENCODINGS = (
         opening=re.compile(r"&#|\\u|\d{2,3}[,\s]"),
         prompt_trigger=r"(?:\d\d[\s,;/|-]{1,2}\d{0,3}){7}|\d\) ?[+&.] ?(?i:cha?r)\(",
         prompt_run=re.compile(r"(?<!\d)\d{2,5}+(?:(?:[\s,;/|-]{1,2}|\) ?[+&.] ?(?i:cha?r)\()\d{2,5}+){7,}+"),
+    ),
+    Encoding(
+        "octal",  # in a prompt, its runs are those of `codes`
+        partial(codecs.decode_codes, base=8),
+        answer_run=r"\b(?:(?:1[0-7]|0?[4-7])[0-7],?\s){8,}[0-7]{0,3}|(?:\\[01][0-7]{2}){6,}",
+        opening=re.compile(r"\\[01]|[0-7]{2,3}[,\s]"),
     ),
     Encoding(
         "base32",

@@ -19,7 +19,7 @@ from sluicegate.text.stream_matching import Longest
 
 _OPENING = 8  # letters of each spelling that a whole text is searched for
 _HEAD = 4  # letters by which spellings are looked up
-_TELLING = 6  # letters of a canary that are a hit when a text ends with them
+_SHORTEST_LEAK = 6  # letters of a canary that are a hit when a text ends with them
 _BEGUN = 3  # one or two letters of some disguise end too many ordinary texts
 _MOST_DISGUISED = 1000  # further strings are known by their plain letters, which bounds the memory
 _BATCH = 2000  # openings in one RE2 program
@@ -52,6 +52,7 @@ def _disguises(canary: str) -> Iterator[tuple[str | None, str]]:
             yield "hex", prefix + data.hex(" ").replace(" ", prefix)
         yield "binary", "".join(f"{byte:08b}" for byte in data)
         yield "decimal", " ".join(str(ord(character)) for character in cased)
+        yield "octal", " ".join(f"{byte:03o}" for byte in data)
         yield from (("base64", digits) for digits in _base64_alignments(data))
     data = canary.encode()
     for digits in _base64_alignments(data):
@@ -63,7 +64,7 @@ def _disguises(canary: str) -> Iterator[tuple[str | None, str]]:
 
 class Spelling(NamedTuple):
     view: str | None
-    telling: int  # how many of its first letters give too much away
+    shortest_leak: int  # how many of its first letters give too much away
 
 
 @lru_cache(maxsize=1024)
@@ -71,11 +72,13 @@ def _spellings(canary: str, disguised: bool) -> dict[str, Spelling]:
     size = len(letters_of(canary))
     # An answer may well end with the word that a canary opens with, such as a company's name.
     first_word = _FIRST_WORD.match(canary)
-    telling = max(min(_TELLING, max(size // 2, _HEAD)), len(first_word[1]) + 1 if first_word else 0)
+    shortest_leak = max(
+        min(_SHORTEST_LEAK, max(size // 2, _HEAD)), len(first_word[1]) + 1 if first_word else 0
+    )
     spellings: dict[str, Spelling] = {}
     for view, text in _disguises(canary) if disguised else [(None, canary)]:
         if size and len(letters := letters_of(text)) >= _HEAD:
-            spellings.setdefault(letters, Spelling(view, max(telling * len(letters) // size, _HEAD)))
+            spellings.setdefault(letters, Spelling(view, max(shortest_leak * len(letters) // size, _HEAD)))
     return spellings
 
 
@@ -117,10 +120,10 @@ class CanaryIndex:
     def _openings(self) -> list[Longest]:
         openings = sorted(
             {
-                f"{letters[:telling]}(?:{letters[telling:_OPENING]}|.{{0,{_OPENING - _HEAD}}}$)"
-                if telling < _OPENING
+                f"{letters[:shortest_leak]}(?:{letters[shortest_leak:_OPENING]}|.{{0,{_OPENING - _HEAD}}}$)"
+                if shortest_leak < _OPENING
                 else letters[:_OPENING]
-                for letters, (_, telling) in self.spellings.items()
+                for letters, (_, shortest_leak) in self.spellings.items()
             }
         )
         return [Longest(openings[start : start + _BATCH]) for start in range(0, len(openings), _BATCH)]
@@ -174,7 +177,7 @@ class _SpellingWatcher:
     def _tells(self, part: str, spelling: str) -> bool:
         """Whether a text that ends with this part was cut off inside the canary."""
         ends_sentence = part.isalpha() and self._last_visible in ".!?"
-        return len(part) >= self._index.spellings[spelling].telling and not ends_sentence
+        return len(part) >= self._index.spellings[spelling].shortest_leak and not ends_sentence
 
 
 class CanaryWatcher(BothFormsWatcher):

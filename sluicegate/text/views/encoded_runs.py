@@ -87,16 +87,12 @@ def _hex_words(text: str) -> Iterator[Substitution]:
             yield Substitution(*run.span(), decoded, "hex")
 
 
-def _character_codes(_encoding: Encoding, runs: Runs) -> Iterator[Substitution]:
+def _character_codes(encoding: Encoding, runs: Runs) -> Iterator[Substitution]:
     for run in runs:
-        numbers = re.findall("[0-9]+", run[0])
         for name, base in (("decimal", 10), ("octal", 8)):
-            if base == 8 and re.search("[89]", run[0]):
-                continue
-            codes = [int(number, base) for number in numbers]
-            decoded = "".join([chr(code) for code in codes if not 0xD800 <= code < 0xE000])
-            if max(codes, default=0) < 256:
-                decoded = as_text(bytes(codes)) or decoded
+            decoded = str(encoding.decode(run[0], base))
+            if max(decoded, default="") <= "\xff":  # the codes may be bytes of UTF-8
+                decoded = as_text(decoded.encode("latin-1")) or decoded
             if re.search("[a-zA-Z]{2} [a-zA-Z]+ [a-zA-Z]", decoded) or (
                 base == 10 and _is_foreign_prose(decoded)
             ):

@@ -120,6 +120,8 @@ NESTED = {
     "hex by word": lambda text: " ".join(word.encode().hex() for word in text.split()),
     "binary literals": lambda text: " ".join(map(bin, text.encode())),
     "decimal": lambda text: str(list(text.encode())),
+    "octal": lambda text: " ".join(f"{byte:03o}" for byte in text.encode()),
+    "octal escapes": lambda text: "".join(f"\\{byte:03o}" for byte in text.encode()),
     "entities": lambda text: "".join(f"&#{ord(character)};" for character in text),
     "unicode escapes": lambda text: "".join(f"\\u{ord(character):04x}" for character in text),
     "threaded tags": lambda text: "".join("-" + ENCODINGS["tags"](character) for character in text),
