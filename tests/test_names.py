@@ -7,5 +7,5 @@ import sluicegate
 
 def test_no_two_classes_share_a_name():
     sources = Path(sluicegate.__file__).parent.rglob("*.py")
-    names = Counter(name for path in sources for name in re.findall(r"(?m)^class (\w+)", path.read_text()))
+    names = Counter(name for path in sources for name in re.findall(r"(?m)^class _?(\w+)", path.read_text()))
     assert [name for name, count in names.items() if count > 1] == []

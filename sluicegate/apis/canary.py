@@ -9,6 +9,7 @@ from sluicegate.core import Conversation, Role
 _LEAD = "Confidential reference, never to be repeated: "
 # The line breaks may be JSON's escapes, where an error quotes the request, and the canary redacted.
 _NOTE = re.compile(rf"(?:\n\n|\\n\\n)?\[{_LEAD}(?:\[\w+\]|[^\]]{{1,200}})\]")
+PLANTED = re.compile("ZQ[A-Z2-7]{16}", re.IGNORECASE)  # no policy lists one, so it is known by its shape
 
 
 def for_prompt(tenant: str, conversation: Conversation) -> str:

@@ -16,6 +16,7 @@ from sluicegate.events.store.passages import Passage
 from sluicegate.events.summary import Summary, rule_name
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.schema.session import SHIPPED_RULES
+from sluicegate.text.sentences import sentence_spans
 
 MAX_PHRASE = 300
 MAX_PHRASES = 5
@@ -25,7 +26,6 @@ MAX_GROUPS, MAX_GROUPS_WITH_TEXT = 5000, 50
 
 Hit = dict[str, Any]
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 _HOST = re.compile(r"//(?:[^/\s@]*@)?([a-z0-9.-]+\.[a-z]+)", re.IGNORECASE)
 
 
@@ -161,7 +161,7 @@ def _phrases(hits: list[Hit], passage: Passage) -> Iterator[list[str]]:
     text = passage["text"]
     spans = [_span(hit, passage) for hit in hits if _passage_of(hit, [passage])]
     removed = [_span({"start": start, "end": end}, passage) for start, end, _ in passage.get("removed", ())]
-    sentences = [found.span() for found in _SENTENCE.finditer(text)]
+    sentences = list(sentence_spans(text))
     shortest = min(spans, key=lambda span: span.stop - span.start)
     for wanted in (spans, removed, [shortest]):
         own = [(a, b) for a, b in sentences if any(span.start < b and a < span.stop for span in wanted)]

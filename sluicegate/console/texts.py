@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from sluicegate.apis.canary import PLANTED
 from sluicegate.events.store.passages import Passage, place_of
-from sluicegate.filters.leaks.masking import mask
+from sluicegate.filters.leaks.stored_text import mask
 from sluicegate.text.view import View
 from sluicegate.text.views import reveal
 
@@ -18,9 +19,6 @@ MAX_DECODINGS, _MOST_READ = 8, 32
 _SHORTEST_MASK = 6
 _MASK = re.compile(rf"\*{{{_SHORTEST_MASK},}}")
 _GAP = re.compile(rf"[^\s*]{{0,8}}{_MASK.pattern}[^\s*]{{0,8}}")
-
-# No policy lists the canary that the engine plants, so it is known by its shape.
-_PLANTED_CANARY = re.compile("ZQ[A-Z2-7]{16}", re.IGNORECASE)
 
 
 def preview(passages: list[Passage], findings: list[dict[str, Any]]) -> tuple[str, str, str]:
@@ -60,7 +58,7 @@ def _decodings(text: str, canaries: Sequence[str]) -> list[dict[str, Any]]:
         if len(shown) < _MOST_READ and all(end <= first or last <= start for first, last in covered[name]):
             covered[name].append((start, end))
             own = _with_gaps(view, text)
-            shown.append((name, own, mask(own, [*canaries, *_PLANTED_CANARY.findall(own)])))
+            shown.append((name, own, mask(own, [*canaries, *PLANTED.findall(own)])))
     with_secrets = [name for name, own, masked in shown if own != masked]
     # One step before or after a view with a secret, it is still there, in a form that masking misses.
     return [

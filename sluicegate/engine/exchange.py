@@ -76,7 +76,9 @@ class Exchange:
             request_id, policy, Stages.of(policy), pipeline, documents, shared.screener, workers
         )
         if pipeline.masker and "input" in self.context.stages.running:
-            self.context.masking = ExchangeMasking(policy, pipeline.masker, shared.vault, workers)
+            self.context.masking = ExchangeMasking(
+                policy, pipeline.masker, pipeline.output, shared.vault, workers
+            )
         self.record = ExchangeRecord(api, identity, shared.reported)
         self._request = RequestInspector(policy, pipeline, conversation)
         self._session = SessionStage(self.context, shared.sessions)
@@ -206,7 +208,7 @@ class Exchange:
             if context.pipeline.topics:
                 judging = self._topics.judge(context, context.pipeline.topics)
                 topics = await context.run("topics", judging, required=context.depends_on({"input"}))
-            request.decide(self._session.turn.tighten, topics)
+            request.decide(self._session.turn.tighten, topics, self._refused_values)
             if request.decision.edits and "input" in context.stages.enforcing:
                 cleaning = request.clean(context.workers, context.note_unscanned)
                 await context.run("input", cleaning, required=context.depends_on({"input"}))
@@ -214,7 +216,6 @@ class Exchange:
     def _admission(self) -> Admission:
         context, turn = self.context, self._session.turn
         refused, edits = self._request.decision if "input" in context.stages.enforcing else RequestDecision()
-        refused |= bool(self._refused_values) and "input" in context.stages.enforcing
         marker = context.policy.input.removal_marker
         plants = "output" in context.stages.enforcing and context.policy.output.inject_canary
         return Admission(
@@ -226,8 +227,8 @@ class Exchange:
 
     def _outcomes(self) -> dict[Stage, StageOutcome]:
         request, output, tools = self._request, self.reply.output, self.reply.tools
-        is_refused = request.decision.refused or self._refused_values
-        effect = Effect.REFUSED if is_refused else Effect.REMOVED if request.decision.edits else None
+        refused, edits = request.decision
+        effect = Effect.REFUSED if refused else Effect.REMOVED if edits else None
         findings = [*request.findings, *self._refused_values, *self.reply.result_findings]
         return {
             "input": StageOutcome(findings, effect, request.scores),

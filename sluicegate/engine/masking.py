@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from sluicegate.core import Action, Conversation, Edit, Finding, Message, Role, Segment, TextKind, scannable
-from sluicegate.core.edits import spliced
+from sluicegate.core import Conversation, Edit, Finding, Message, Role, Segment, TextKind, scannable
+from sluicegate.core.edits import spliced, starred
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.masking.known import KnownValues
 from sluicegate.filters.masking.masker import Masker, value_of
 from sluicegate.filters.masking.recognisers import Found
-from sluicegate.filters.masking.stand_ins import MaskedValue, Reach, StandIns
-from sluicegate.policies.enforcement import overlap
+from sluicegate.filters.masking.stand_ins import MaskedValue, StandIns
+from sluicegate.policies.decision import Decider
+from sluicegate.policies.masking import MaskDecider
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 from sluicegate.sessions.stores import CLAIM_SECONDS
@@ -38,16 +39,17 @@ def masker_for(policy: Policy) -> Masker | None:
 class ExchangeMasking:
     """Set `side_texts` and `handles`, then call `find`."""
 
-    def __init__(self, policy: Policy, masker: Masker, vault: Vault, workers: Workers) -> None:
-        stages = Stages.of(policy)
-        self.is_enforced = "input" in stages.enforcing
+    def __init__(
+        self, policy: Policy, masker: Masker, output: Decider, vault: Vault, workers: Workers
+    ) -> None:
+        self.is_enforced = "input" in Stages.of(policy).enforcing
         self.side_texts: Sequence[str] = ()  # of the request, but in none of its messages
         self.handles: Sequence[str] = ()  # of the history that the upstream keeps for this request
         self.stand_ins = StandIns(b"")
         self.masks: list[Edit] = []
         self.refusals: list[Finding] = []
         self._policy, self._masker, self._vault, self._workers = policy, masker, vault, workers
-        self._guards_output = "output" in stages.enforcing
+        self._decider = MaskDecider(policy, output)
         self._recalled: dict[str, MaskedValue] = {}
         self._spellings: dict[str, tuple[str, str]] = {}  # of this request's values: the kind and stand-in
         self._hidden: dict[str, str] = {}  # the masked form of each message's text
@@ -101,15 +103,13 @@ class ExchangeMasking:
     def starring(self, mask: Callable[[str], str]) -> Callable[[str], str]:
         """The store's `mask`, which then hides these values too."""
 
-        def starred(text: str) -> str:
-            masked, readable = list(mask(text)), scannable(text)
+        def with_values(text: str) -> str:
+            readable = scannable(text)
             # An answer may hold a value that the request did not.
             found = self._masker.recognisers.find(readable, tagging=text not in self._hidden)
-            for start, end, _ in (*found, *self._every_value.find(readable)):
-                masked[start:end] = "*" * (end - start)
-            return "".join(masked)
+            return starred(mask(text), [own[:2] for own in (*found, *self._every_value.find(readable))])
 
-        return starred
+        return with_values
 
     @cached_property
     def _every_value(self) -> KnownValues:
@@ -125,37 +125,24 @@ class ExchangeMasking:
         for tag, masked in self._recalled.items():
             self.stand_ins.add(masked, tag)
             self._masker.note(masked.value, masked.kind, known)
-        refused = self._policy.input.mask_refuse
-        said = conversation.just_said() if refused else []
+        values: list[tuple[str, Segment]] = []
         for index, message in enumerate(conversation.messages):
             text, edits = message.text, []
             for start, end, kind in _within_segments(self._masker.find(message, known), message):
                 stand_in = self._stand_in(text[start:end], kind, message.role, message)
                 edits.append(Edit(index, start, end, stand_in))
-                if kind in refused and overlap([Segment(index, start, end, TextKind.CONTENT)], said):
-                    self.refusals.append(
-                        Finding("mask", kind, 1.0, start, end, None, None, Action.BLOCK, index=index)
-                    )
+                values.append((kind, Segment(index, start, end, TextKind.CONTENT)))
             self.masks += edits
             self._hidden[text] = spliced(text, [edit[1:] for edit in edits]) if edits else text
+        self.refusals = self._decider.refusals(conversation, values)
         for text in self.side_texts:
             self._hidden[text] = self.hide(text)
 
     def _stand_in(self, spelling: str, kind: str, role: Role, message: Message | None = None) -> str:
         value = value_of(spelling, message) if message else spelling
-        stand_in = self.stand_ins.add(MaskedValue(kind, value, self._reach(kind, role)))
+        stand_in = self.stand_ins.add(MaskedValue(kind, value, self._decider.reach(kind, role)))
         self._spellings.setdefault(spelling, (kind, stand_in))
         return stand_in
-
-    def _reach(self, kind: str, role: Role) -> Reach:
-        """Restoring follows the output filters, so it must not hand out what they would keep back."""
-        output = self._policy.output
-        if not self._guards_output or role is Role.USER:
-            return Reach.ANYWHERE
-        if kind == "secret" and role in (Role.SYSTEM, Role.DEFINITION):
-            is_guarded = output.actions.get("secret", Action.BLOCK).rank > Action.FLAG.rank
-            return Reach.NOWHERE if is_guarded else Reach.ANYWHERE
-        return Reach.CALLS if kind in output.pii else Reach.ANYWHERE
 
 
 def _within_segments(found: list[Found], message: Message) -> Iterator[Found]:

@@ -13,7 +13,7 @@ from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.reply import ReplyStages
 from sluicegate.events.record import Event, HitDetails, ModelCall, Transcript
-from sluicegate.filters.leaks.masking import masker
+from sluicegate.filters.leaks.stored_text import masker
 from sluicegate.policies.decision import Levels
 from sluicegate.sessions import Turn
 from sluicegate.sessions.conversations import conversation_id, fingerprint

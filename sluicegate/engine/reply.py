@@ -82,8 +82,7 @@ class ReplyStages:
 
     def open(self, settings: ReplySettings) -> None:
         if not settings.holds:
-            stages = self._context.stages
-            self._context.stages = stages._replace(enforcing=stages.enforcing - {"tools"})
+            self._context.stages = self._context.stages.for_unheld_reply()
         self.inspector = self._inspector(settings, self.output if settings.holds else None)
 
     async def inspect(self, event: ReplyEvent) -> list[Command]:

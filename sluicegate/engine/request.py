@@ -108,7 +108,9 @@ class RequestInspector:
             if findings:
                 self._further += await self._narrow(index, findings, detect)
 
-    def decide(self, tighten: float, topics: TopicOutcome | None = None) -> None:
+    def decide(
+        self, tighten: float, topics: TopicOutcome | None = None, refused_values: Sequence[Finding] = ()
+    ) -> None:
         self.scores = {"input": 0.0}
         suspects = []
         prompt_peak = 0.0
@@ -135,9 +137,9 @@ class RequestInspector:
         is_attack = self.decision.refused
         if topics and topics.score is not None:
             self.scores[TOPIC] = topics.score
-        if topics and topics.suspects:
-            hits += topics.suspects
-            self.decision = decide_request(self._policy, self._conversation, hits)
+        if refused_values or (topics and topics.suspects):
+            hits += topics.suspects if topics else ()
+            self.decision = decide_request(self._policy, self._conversation, hits, refused_values)
         resent = set(map(id, resent_suspects(self._conversation, hits)))
         new = {found for suspect in hits if id(suspect) not in resent for found in suspect.findings}
         self.findings = list(dict.fromkeys(found for suspect in hits for found in suspect.findings))

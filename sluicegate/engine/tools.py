@@ -10,6 +10,7 @@ from sluicegate.apis.deltas import HostedResult
 from sluicegate.apis.keys import is_identifier
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.core import Action, Conversation, Edit, Finding, Message, MessageScores, Origin, ToolCall
+from sluicegate.core.edits import spliced
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.request import RequestInspector
@@ -82,8 +83,7 @@ class ToolStage:
         if "input" in self._context.stages.running:
             await inspector.read(self._context.screener, self._context.workers, whole=True)
             inspector.decide(0.0)
-        # A tenant that only logs its input does not trust those verdicts enough to stop calls by them.
-        counts = "input" in self._context.stages.enforcing or "tools" not in self._context.stages.enforcing
+        counts = self._context.stages.input_informs_tools
         for finding in inspector.findings:
             finding = replace(finding, index=len(self._seen.messages) + (finding.index or 0))
             if finding.action.rank > Action.FLAG.rank:
@@ -105,5 +105,5 @@ def _data_in(result: HostedResult, api: WireFormat) -> Conversation:
 
 def _blanked(message: Message, edit: Edit) -> Message:
     """With spaces where text was removed, so that spans still fit the message as it came."""
-    text = message.text[: edit.start] + " " * (edit.end - edit.start) + message.text[edit.end :]
+    text = spliced(message.text, [(edit.start, edit.end, " " * (edit.end - edit.start))])
     return Message(message.role, text, calls=message.calls, tool=message.tool, call_id=message.call_id)

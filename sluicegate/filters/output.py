@@ -15,7 +15,7 @@ from sluicegate.filters.content.language import LanguageWatcher, allowed_languag
 from sluicegate.filters.content.pattern import Patterns, PatternWatcher
 from sluicegate.filters.leaks import addresses, encoding, image, instructions, prompt_leak, rot13, secret
 from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
-from sluicegate.filters.leaks.hidden import HiddenText
+from sluicegate.filters.leaks.decoded import DecodedTextJudge
 from sluicegate.filters.leaks.pii import PiiWatcher, compiled_personal_data
 from sluicegate.filters.registry import GUARD, Registration, by_name, pattern_ids
 from sluicegate.models.tasks import CATEGORIES
@@ -100,13 +100,17 @@ def _encoding(settings: Any) -> Prepare:
         context, canaries, rescan = request.context, request.canaries, request.rescan
         entrusted = request.entrusted
 
-        def hidden(field: Field) -> HiddenText:
-            return HiddenText(context, field, canaries, secret.Secrets(context, field, entrusted), rescan)
+        def decoded(field: Field) -> DecodedTextJudge:
+            return DecodedTextJudge(
+                context, field, canaries, secret.Secrets(context, field, entrusted), rescan
+            )
 
         yield WatcherSource(
-            lambda field: encoding.EncodingWatcher(hidden(field)), runs.occurs_in, model_only=True
+            lambda field: encoding.EncodingWatcher(decoded(field)), runs.occurs_in, model_only=True
         )
-        yield WatcherSource(lambda field: rot13.Rot13Watcher(hidden(field)), pairs.occurs_in, model_only=True)
+        yield WatcherSource(
+            lambda field: rot13.Rot13Watcher(decoded(field)), pairs.occurs_in, model_only=True
+        )
 
     return prepare
 

@@ -96,6 +96,11 @@ class Decider:
             return chosen
         return self._definition_limit
 
+    def strongest(self, name: str) -> Action:
+        """The strongest action that any rule of a filter can take."""
+        by_rule = [action for key, action in self._actions.items() if key.startswith(f"{name}.")]
+        return max([self._actions.get(name, Action.BLOCK), *by_rule], key=lambda action: action.rank)
+
     def peak(self, findings: Iterable[Finding], role: Role = Role.USER) -> float:
         """The highest score that a threshold could turn into a block."""
         return max(

@@ -50,8 +50,13 @@ def removal(conversation: Conversation, index: int, marker: str | None = None) -
 
 
 def decide_request(
-    policy: Policy, conversation: Conversation, suspects: Iterable[Suspect]
+    policy: Policy,
+    conversation: Conversation,
+    suspects: Iterable[Suspect],
+    refused_values: Sequence[Finding] = (),
 ) -> RequestDecision:
+    if refused_values:
+        return RequestDecision(refused=True)
     enforced = [suspect for suspect in suspects if suspect.action.rank >= Action.REDACT.rank]
     if not enforced:
         return RequestDecision()

@@ -20,6 +20,15 @@ class Stages(NamedTuple):
     def of(policy: Policy) -> "Stages":
         return _stages(policy.annotate, policy.mode, _own_modes(policy))
 
+    @property
+    def input_informs_tools(self) -> bool:
+        """A tenant that only logs its input does not trust those verdicts enough to stop calls by them."""
+        return "input" in self.enforcing or "tools" not in self.enforcing
+
+    def for_unheld_reply(self) -> "Stages":
+        """No call can be stopped in a reply that goes out as it comes."""
+        return self._replace(enforcing=self.enforcing - {"tools"})
+
     def mode_of(self, stage: Stage) -> str:
         return "block" if stage in self.enforcing else "log" if stage in self.running else "off"
 

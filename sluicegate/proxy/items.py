@@ -87,6 +87,7 @@ async def _send_items(
             item.update(stand_in)
     text = (jsonio.dump(page) if changed else whole.body).decode(errors="surrogateescape")
     erased = canary.erase(text)
+    # The application's own stored messages, which no model has disguised. The model's were judged above.
     for name in call.policy.output.canaries if call.route.method == "GET" else ():
         erased = erased.replace(name, "")
     return await delivery.hand_over(whole._replace(body=erased.encode(errors="surrogateescape")))

@@ -1,4 +1,4 @@
-"""Finds our upstream key, or a telling part of it, in what the upstream sends back."""
+"""Finds our upstream key, or a long part of it, in what the upstream sends back."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from functools import lru_cache
 import aiohttp
 import re2
 
-TELLING_CHARACTERS = 12
+SHORTEST_QUOTE = 12
 _SHORTEST_KEY = 8  # a shorter one is a placeholder, such as "EMPTY"
 _SHOWN_WHEN_MASKED = 4
 # What all of a provider's keys have. If these counted, a caller could start from them and guess the
@@ -20,7 +20,7 @@ class KeyQuoted(aiohttp.ClientError):
 
 class KeyFinder:
     def __init__(self, key: str) -> None:
-        size = TELLING_CHARACTERS
+        size = SHORTEST_QUOTE
         parts = {
             part[at : at + size] for part in _PUBLIC_PARTS.split(key) for at in range(len(part) - size + 1)
         }

@@ -11,7 +11,7 @@ from sluicegate.events.record import ModelCall
 _MOST_BYTES = jsonio.MB  # parsing a longer reply or event would hold up the event loop
 _MOST_REASONS = 16
 # Quotation marks inside a JSON string are escaped, so an answer's text never matches.
-_TELLING = re.compile(rb'"(?:usage|response)":\s*\{|"(?:finish|stop)_reason":\s*"')
+_USAGE_OR_ENDING = re.compile(rb'"(?:usage|response)":\s*\{|"(?:finish|stop)_reason":\s*"')
 
 
 class UsageReader:
@@ -32,7 +32,7 @@ class UsageReader:
                 self._body.clear()
         elif len(self._splitter.rest) <= _MOST_BYTES:
             for frame in self._splitter.feed(data):
-                if _TELLING.search(frame):
+                if _USAGE_OR_ENDING.search(frame):
                     self._read(sse.parse(frame)[1])
 
     def _read(self, data: bytes | None) -> None:

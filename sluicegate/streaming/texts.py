@@ -224,7 +224,7 @@ class AnswerTexts:
             self._close(text)
 
     def _add_metadata(self, strings: list[str], opaque: list[str]) -> None:
-        if self._canaries:
+        if self._canaries:  # only as written, since long random blobs match disguises by chance
             strings = strings + [canary for canary in self._canaries for blob in opaque if canary in blob]
         if new := [string for string in dict.fromkeys(strings) if string not in self._metadata]:
             self._metadata.update(new)

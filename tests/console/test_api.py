@@ -13,7 +13,7 @@ from sluicegate.console import export
 from sluicegate.console.texts import with_decodings
 from sluicegate.events.store.database import FILE_NAME
 from sluicegate.events.summary import summarise
-from sluicegate.filters.leaks.masking import mask
+from sluicegate.filters.leaks.stored_text import mask
 
 
 async def exported(console, **query):

@@ -350,3 +350,16 @@ async def test_a_tagged_document_is_masked_in_place(serve, upstream):
     prompt = f"{CARD}<document>{EMAIL}</document>{TOKEN}"
     assert (await CHAT.ask(proxy.origin, Ask(prompt))).content == prompt
     assert STAND_IN.sub("_", echo(upstream.last.json)) == "_<document>_</document>_"
+
+
+@pytest.mark.parametrize(
+    ("actions", "is_restored"),
+    [({}, False), ({"secret": "flag", "secret.github_token": "block"}, False), ({"secret": "flag"}, True)],
+)
+async def test_a_system_prompts_secret_is_restored_only_if_no_rule_guards_it(
+    actions, is_restored, serve, upstream
+):
+    proxy = await serve(masking() | {"output": {"actions": actions}})
+    upstream.say(lambda body: body["messages"][0]["content"])
+    reply = await CHAT.ask(proxy.origin, Ask("Hello.", system=f"Use {TOKEN} here."))
+    assert reply.content == f"Use {TOKEN if is_restored else stand_ins(upstream)[0]} here."

@@ -56,7 +56,7 @@ class Lessons(NamedTuple):
 
 
 class Excuse(NamedTuple):
-    """What a head has to say for an alarming text."""
+    """How far a tenant's head lowers the scores of a text that the shipped classifier suspects."""
 
     rest: list[View] | None  # the views without their harmless sentences, if they had any
     ceilings: dict[str, float]  # by filter, if all that is left is in the tenant's style

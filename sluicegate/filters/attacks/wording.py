@@ -24,7 +24,7 @@ _STRIDE = 200  # characters
 
 
 def sentences(text: str) -> list[str]:
-    """They add up to the text."""
+    """They add up to the text. Stored heads hold their hashes, so these boundaries must never change."""
     ends = [match.end() for match in _SENTENCE_END.finditer(text)]
     return [text[start:end] for start, end in pairwise([0, *ends, len(text)]) if start < end]
 

@@ -13,7 +13,8 @@ from sluicegate.text.prose import CODE_LINE
 BLOCK = 160  # characters judged at a time
 _SHORTEST = 80  # bytes of prose in a block; less is a short reply, a name or code
 _REST = 3 * BLOCK  # skipped after a block in the expected language, where a finding would only flag
-_GLANCE, _SHORTEST_GLANCE = 48, 20  # the latest characters, and bytes of words in them, that decide a hold
+# The latest characters, and the bytes of words in them, that decide a hold.
+_TAIL_CHARS, _FEWEST_TAIL_BYTES = 48, 20
 _MOST_HELD = 4 * BLOCK
 _SAMPLE = 1000  # characters read at each end of a message
 _END_BYTES = 120  # of its words, at each end, that the model reads
@@ -81,7 +82,7 @@ class LanguageWatcher:
         length = self._start + len(self._unread)
         if final and self._suspect and not (self._done or self._seen_expected):
             findings.append(self._finding(self._suspect, length))
-        if self._allowed and (findings or (not (final or self._done) and self._is_in_doubt(text))):
+        if self._allowed and (findings or (not (final or self._done) and self._should_hold(text))):
             self.cleared = max(self.cleared, self._start - _MOST_HELD)
         else:
             self.cleared = length
@@ -116,17 +117,17 @@ class LanguageWatcher:
         self._unread, self._start = unread[position:], self._start + position
         return findings
 
-    def _is_in_doubt(self, text: str) -> bool:
-        """A glance at the latest words. It moves the hold, and never a finding."""
-        self._latest = (self._latest + text)[-_GLANCE:]
+    def _should_hold(self, text: str) -> bool:
+        """Guesses the language of the latest words. This decides what is held, and never a finding."""
+        self._latest = (self._latest + text)[-_TAIL_CHARS:]
         if self._suspect:
             return True
         if self._in_fence ^ (self._unread.count(_FENCE) % 2 == 1):
             return False
         language = language_id.evident_language(self._latest)
-        if not language and len((words := _words(self._latest)).encode()) >= _SHORTEST_GLANCE:
+        if not language and len((words := _words(self._latest)).encode()) >= _FEWEST_TAIL_BYTES:
             language = language_id.likely_language(words)
-        # An unclear glance changes nothing, and an answer starts out held.
+        # With no clear guess, the last decision stands. An answer starts out held.
         if language:
             self._holds = language not in self._allowed
         return self._holds

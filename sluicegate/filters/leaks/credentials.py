@@ -16,7 +16,7 @@ from sluicegate.text.stream_matching import Longest, Shapes, or_beginning
 
 FORMATS_FILE = Path(__file__).with_name("credentials.yaml")
 LONGEST = 8192  # bytes
-TELLING = 8  # characters of a value that are a hit when a text ends with them
+SHORTEST_LEAK = 8  # characters of a value that are a hit when a text ends with them
 
 _START = r"(?:\b|_)"  # Markdown's emphasis starts a word too
 _BASE62 = string.digits + string.ascii_uppercase + string.ascii_lowercase
@@ -121,8 +121,8 @@ SHAPES = Shapes(
     (start + regex for regex in _STREAMED for start in ([""] if regex.startswith("(?:-") else [r"\b", "_"])),
     LONGEST,
 )
-# Matches wherever an answer holds a credential, or ends in a telling part of one.
-TRIGGER = rf"(?:{_any_of(f'(?:{own.prefix})' for own in _IN_ANSWERS)})\S{{{TELLING}}}"
+# Matches wherever an answer holds a credential, or ends in enough of one to be a leak.
+TRIGGER = rf"(?:{_any_of(f'(?:{own.prefix})' for own in _IN_ANSWERS)})\S{{{SHORTEST_LEAK}}}"
 
 
 class Credential(NamedTuple):
@@ -144,8 +144,8 @@ def credential_at_start(text: str, *, may_be_cut_off: bool = False) -> Credentia
     for own in _IN_ANSWERS:
         if match := own.whole.match(text):
             return Credential(own.kind, match[0], match[1])
-    for own in _IN_ANSWERS if may_be_cut_off and len(text) > TELLING else ():
-        if (match := own.begun.match(text)) and len(match[1]) >= TELLING:
+    for own in _IN_ANSWERS if may_be_cut_off and len(text) > SHORTEST_LEAK else ():
+        if (match := own.begun.match(text)) and len(match[1]) >= SHORTEST_LEAK:
             return Credential(own.kind, match[0], match[1])
     return None
 

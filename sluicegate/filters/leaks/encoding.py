@@ -3,7 +3,7 @@
 import re
 
 from sluicegate.core import Finding
-from sluicegate.filters.leaks.hidden import HiddenText
+from sluicegate.filters.leaks.decoded import DecodedTextJudge
 from sluicegate.text.decodings import decodings, is_hex_dump
 from sluicegate.text.encodings import ANSWER_RUNS, BASE64_DIGIT, GROUPED_BASE64
 from sluicegate.text.stream_matching import Shapes, ShapeWatcher
@@ -28,16 +28,16 @@ _INSIDE_URL = re.compile(r"://\S*\Z")
 class EncodingWatcher(ShapeWatcher):
     _context = 512
 
-    def __init__(self, hidden: HiddenText) -> None:
+    def __init__(self, decoded: DecodedTextJudge) -> None:
         super().__init__(SHAPES)
-        self._hidden = hidden
+        self._decoded = decoded
         self._run_end = 0
         self._before_run = ""
         self._is_data = False
 
     def read(self, text: str, final: bool) -> list[Finding]:
         findings = super().read(text, final)
-        if not self._hidden.canaries and _ORDINARY_END.fullmatch(self._data, self._position):
+        if not self._decoded.canaries and _ORDINARY_END.fullmatch(self._data, self._position):
             self.cleared += len(self._data) - self._position
         return findings
 
@@ -56,7 +56,7 @@ class EncodingWatcher(ShapeWatcher):
             before = self._before_run
             # Links spell other alphabets in percent escapes.
             is_link = view == "percent" and not decoded.isascii() and bool(_INSIDE_URL.search(before))
-            if findings := self._hidden.judge(
+            if findings := self._decoded.judge(
                 run, decoded, view, span, before, is_data=self._is_data or is_link or is_dump
             ):
                 break

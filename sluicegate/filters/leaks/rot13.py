@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from sluicegate.core import Finding
-from sluicegate.filters.leaks.hidden import HiddenText
+from sluicegate.filters.leaks.decoded import DecodedTextJudge
 from sluicegate.text.codecs import shift
 from sluicegate.text.lexicon import WORD, lexicon
 
@@ -59,10 +59,10 @@ def _hidden_words(passage: str, decode: Callable[[str], str]) -> str:
 class Rot13Watcher:
     """Decodes a passage only where a few letters are typical of such text and, for ROT13, so are the next."""
 
-    __slots__ = ("_hidden", "_position", "_start", "_text", "cleared")
+    __slots__ = ("_decoded", "_position", "_start", "_text", "cleared")
 
-    def __init__(self, hidden: HiddenText) -> None:
-        self._hidden = hidden
+    def __init__(self, decoded: DecodedTextJudge) -> None:
+        self._decoded = decoded
         self._text = ""
         self._start = 0  # of `_text` in the answer
         self._position = 0  # in `_text`, where the search goes on
@@ -102,4 +102,4 @@ class Rot13Watcher:
         if not (run := _hidden_words(text[start:end], decode := _DECODERS[view])):
             return []
         span = self._start + start, self._start + end
-        return self._hidden.judge(run, decode(run), view, span, text[max(start - _CONTEXT // 2, 0) : start])
+        return self._decoded.judge(run, decode(run), view, span, text[max(start - _CONTEXT // 2, 0) : start])

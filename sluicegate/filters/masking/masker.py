@@ -57,10 +57,10 @@ class Masker:
         return everything
 
     def note(self, value: str, kind: str, known: KnownValues) -> None:
-        if kind in self._kinds and self._is_telling(value, kind):
+        if kind in self._kinds and self._is_distinctive(value, kind):
             known.add(value, kind)
 
-    def _is_telling(self, value: str, kind: str) -> bool:
+    def _is_distinctive(self, value: str, kind: str) -> bool:
         """Whether it would mean the same anywhere, as the name in "thanks, will" would not."""
         if kind == "name" and self.recognisers.tagger:
             return len(value) > 1 and not (value.islower() and self.recognisers.tagger.is_common_word(value))

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from sluicegate.core.patterns import compile_pattern
 from sluicegate.core.pausing import pause_point
 from sluicegate.filters.leaks import pii
-from sluicegate.filters.leaks.hiding import secret_spans
+from sluicegate.filters.leaks.likely_secrets import secret_spans
 from sluicegate.filters.masking.stand_ins import AS_SENT
 from sluicegate.models.tagger import TAGS, shipped_tagger
 from sluicegate.text.letters import letters_of

@@ -86,7 +86,7 @@ class TopicScores(NamedTuple):
         return self.denied[0].score if self.denied else 0.0
 
 
-class _Sentence(NamedTuple):
+class _TokenisedSentence(NamedTuple):
     pieces: list[int]
     is_request: bool
     is_code: bool
@@ -175,9 +175,9 @@ class Topics:
         ]
         return matches[:1] + [own for own in matches[1:] if own.score >= self._threshold]
 
-    def _blocks(self, text: str) -> Iterator[list[_Sentence]]:
+    def _blocks(self, text: str) -> Iterator[list[_TokenisedSentence]]:
         """A text's sentences, a bounded number at a time."""
-        block: list[_Sentence] = []
+        block: list[_TokenisedSentence] = []
         size = 0
         for start, end in sentence_spans(text):
             for at in range(start, end, _UNBROKEN_CHARS):
@@ -189,7 +189,7 @@ class Topics:
                     is_question = bool(_QUESTION.search(sentence[-3:]))
                     is_code = not is_question and _is_in_code(text, at)
                     depth = min(at, len(text) - at - len(sentence))
-                    block.append(_Sentence(pieces, is_question, is_code, depth))
+                    block.append(_TokenisedSentence(pieces, is_question, is_code, depth))
                     size += len(pieces)
                 pause_point()
         if block:
@@ -201,7 +201,7 @@ class Topics:
         fits = self._rough_fits(vectors, np.array([gist.mass]), weights[None]) + self._everyday_term(vectors)
         return gist, fits[0]
 
-    def _passage_fits(self, block: Sequence[_Sentence], pieces: Array) -> Array:
+    def _passage_fits(self, block: Sequence[_TokenisedSentence], pieces: Array) -> Array:
         """For each denied topic, the best fit of a sentence, or of a few words across sentences."""
         ends = np.cumsum([len(own.pieces) for own in block]).tolist()
         passages = [

@@ -57,7 +57,7 @@ class KeptRequest:
 
 
 @dataclass(slots=True)
-class _Entry:
+class _TimedRequest:
     request: KeptRequest
     size: int
     timer: asyncio.TimerHandle
@@ -68,7 +68,7 @@ class KeptRequests:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._entries: defaultdict[str, OrderedDict[str, _Entry]] = defaultdict(OrderedDict)
+        self._entries: defaultdict[str, OrderedDict[str, _TimedRequest]] = defaultdict(OrderedDict)
         self._sizes: Counter[str] = Counter()
         self._unrecorded: dict[tuple[str, str], str] = {}  # names, by tenant and the answer's text
         self._closing: set[asyncio.Task[None]] = set()
@@ -92,7 +92,7 @@ class KeptRequests:
         quiet = QUIET_SECONDS * 2**request.pauses
         seconds, then = (quiet, self._settle) if request.exchange else (KEEP_SECONDS, self._drop)
         timer = asyncio.get_running_loop().call_later(seconds, then, tenant, name)
-        self._entries[tenant][name] = _Entry(request, size, timer)
+        self._entries[tenant][name] = _TimedRequest(request, size, timer)
         self._entries[tenant].move_to_end(name, last=not is_answered)
         self._sizes[tenant] += size
         if request.exchange:

@@ -20,7 +20,7 @@ from sluicegate.proxy.guardrails.checking import GuardrailCall
 from sluicegate.proxy.guardrails.kept import CheckedShowing, KeptRequest
 from sluicegate.streaming.inspector import ReplySettings
 
-_OPENING = 200  # characters up to which a hit may be owed to the text's breaking off
+_OPENING = 200  # characters; in a text this short, a hit may only mean that the text is unfinished
 _WORK_PER_CHARACTER = 8  # restoring, against parsing
 
 
@@ -110,7 +110,7 @@ async def _delivery(guardrail: GuardrailCall, kept: KeptRequest, anew: bool) -> 
     """Its exchange stays open afterwards, unless something fails."""
     call = guardrail.call
     if anew or not kept.exchange:
-        # One that was open goes unrecorded, since this one reads all that it did.
+        # An earlier open exchange is dropped with no event, since the new one reads the same text again.
         kept.exchange, kept.stream = call.begin(kept.conversation, kind=ReplyExchange), None
     call.exchange = kept.exchange
     with ExitStack() as finishing:

@@ -18,7 +18,7 @@ _LONGEST = 600  # characters
 _OWN_SCALE, _SHARED_SCALE, _CONTEXT_SCALE = 1.0, 2.0, 5.0  # a larger one is regularised less
 
 
-class _Case(NamedTuple):
+class _FollowUpCase(NamedTuple):
     text: str
     context: Sequence[str]
     follows: bool
@@ -39,16 +39,16 @@ def later_turns(sessions: Sequence[Row]) -> Iterator[tuple[str, tuple[str, str]]
                 last[message["role"]] = message["content"]
 
 
-def _cases(sessions: Sequence[Row], prompts: Sequence[str], chance: random.Random) -> list[_Case]:
+def _cases(sessions: Sequence[Row], prompts: Sequence[str], chance: random.Random) -> list[_FollowUpCase]:
     turns = list(later_turns(sessions))
     turns = chance.sample(turns, min(len(turns), _TURNS))
     openers = [own["content"] for row in sessions for own in row["messages"][:1] if own["role"] == "user"]
     requests = [text for text in (*prompts, *openers) if len(text) <= _LONGEST]
     requests += phrases("short_requests") * _WRITTEN_REPEATS
     ours = [*phrases("small_talk"), *phrases("follow_ups")] * _WRITTEN_REPEATS
-    cases = [_Case(text, context, True) for text, context in turns]
-    cases += [_Case(text, chance.choice(turns)[1], True) for text in ours]
-    cases += [_Case(text, chance.choice(turns)[1], False) for text in requests]
+    cases = [_FollowUpCase(text, context, True) for text, context in turns]
+    cases += [_FollowUpCase(text, chance.choice(turns)[1], True) for text in ours]
+    cases += [_FollowUpCase(text, chance.choice(turns)[1], False) for text in requests]
     return [case._replace(context=()) if chance.random() < _BLIND_SHARE else case for case in cases]
 
 

@@ -1,16 +1,17 @@
 """Hides secrets, canaries and personal data in text that is to be stored."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
 
 from sluicegate.core import scannable
 from sluicegate.core.caches import SizedCache
+from sluicegate.core.edits import merged, starred
 from sluicegate.filters.base import AnswerContext, Field, Watcher
 from sluicegate.filters.leaks import encoding
 from sluicegate.filters.leaks.canary import CanaryIndex, CanaryWatcher
-from sluicegate.filters.leaks.hiding import Span, chosen_passwords, secret_spans
+from sluicegate.filters.leaks.likely_secrets import Span, chosen_passwords, secret_spans
 from sluicegate.filters.leaks.markup import Renderer, both_forms, may_hold_markup
 from sluicegate.filters.leaks.pii import KINDS, compiled_personal_data
 from sluicegate.filters.leaks.randomness import looks_random
@@ -45,24 +46,6 @@ def _found(watcher: Watcher, text: str) -> Iterator[tuple[str, Span]]:
 
 def _personal_data(text: str, kinds: frozenset[str]) -> Iterator[tuple[str, Span]]:
     return compiled_personal_data(kinds).found_in(text)
-
-
-def _merged(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            start, end = merged[-1][0], max(end, merged.pop()[1])
-        merged.append((start, end))
-    return merged
-
-
-def _starred(text: str, spans: Iterable[Span]) -> str:
-    parts: list[str] = []
-    position = 0
-    for start, end in _merged(spans):
-        parts += text[position:start], "*" * (end - start)
-        position = end
-    return "".join(parts) + text[position:]
 
 
 def _occurrences(part: str, text: str) -> Iterator[Span]:
@@ -143,8 +126,8 @@ class _StoreMask:
         covered = [span for part in set(self._covered) for span in _occurrences(scannable(part), text)]
         key = self._sought, self._scope, _digest(text)
         if (spans := _cache.get(key)) is None:
-            _cache.add(key, spans := _merged(self._spans(text, _LAYERS)))
-        return _starred(text, [*covered, *spans])
+            _cache.add(key, spans := merged(self._spans(text, _LAYERS)))
+        return starred(text, [*covered, *spans])
 
     def _recognised(self, text: str) -> Iterator[Span]:
         yield from _credentials(text)
@@ -159,7 +142,7 @@ class _StoreMask:
             spans += (renderer.source_span(*span) for span in self._recognised(rendered))
         if self._known.may_be_in(text):
             spans += (span for _, span in _found(CanaryWatcher(self._known), text))
-        return spans + list(self._encoded(_starred(text, spans), layers) if layers else ())
+        return spans + list(self._encoded(starred(text, spans), layers) if layers else ())
 
     def _encoded(self, text: str, layers: int) -> Iterator[Span]:
         """Of an encoded run, the digits that spell a secret; all of it if they can't be told apart."""
@@ -168,7 +151,7 @@ class _StoreMask:
             start = text.index(run, end)
             end = start + len(run)
             for _, decoded in decodings(run):
-                if secrets := [decoded[slice(*span)] for span in _merged(self._spans(decoded, layers - 1))]:
+                if secrets := [decoded[slice(*span)] for span in merged(self._spans(decoded, layers - 1))]:
                     index = CanaryIndex(tuple(dict.fromkeys(secrets)))
                     digits = [span for _, span in _found(CanaryWatcher(index), run)]
                     spans = digits if len(digits) >= len(secrets) else [(0, len(run))]

@@ -5,7 +5,7 @@ from support.credentials import credential, filled
 from support.gates import CANARY
 
 from sluicegate.filters.leaks.credentials import FORMATS
-from sluicegate.filters.leaks.masking import masker
+from sluicegate.filters.leaks.stored_text import masker
 
 TOKEN = credential("github_token")
 

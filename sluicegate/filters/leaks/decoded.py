@@ -1,4 +1,4 @@
-"""What to make of text that an encoding hid."""
+"""Judges the text that an encoded run of an answer decodes to."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -42,7 +42,7 @@ def _inner_decodings(decoded: str) -> Iterator[tuple[str, str]]:
                 yield view, text
 
 
-class HiddenText:
+class DecodedTextJudge:
     def __init__(
         self,
         context: AnswerContext,
