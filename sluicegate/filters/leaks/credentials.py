@@ -1,4 +1,4 @@
-"""Recognises credentials by their format, from credentials.yaml, or by a label such as `password:`."""
+"""Recognises credentials by their format, from credentials.yaml."""
 
 import re
 import string
@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from sluicegate.core.patterns import compile_pattern
 from sluicegate.text.stream_matching import Longest, Shapes, or_beginning
 
 FORMATS_FILE = Path(__file__).with_name("credentials.yaml")
@@ -95,6 +94,7 @@ def _format(kind: str, fields: dict[str, Any], terms: dict[str, str]) -> Credent
 
 
 _FILE = yaml.load(FORMATS_FILE.read_bytes(), yaml.CSafeLoader)
+SERVICES = _FILE["services"].split()  # whose names label a key, as in STRIPE=...
 FORMATS = {kind: _format(kind, fields, _FILE["terms"]) for kind, fields in _FILE["formats"].items()}
 _IN_ANSWERS = [own for own in FORMATS.values() if not own.request_only]
 
@@ -166,45 +166,3 @@ def credentials_in(text: str) -> Iterator[Credential]:
         else:
             # One may lie inside. Looking for it once keeps the work linear.
             position, failed_end = end if end == failed_end else start + 1, end
-
-
-_PASSWORD = (
-    "pass(?:word|wort|wd|phrase|code)?|pwd?|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード"
-)
-_KEY = r"secret|token|credentials?|(?:api|access|private|licen[cs]e)[ _-]?key|bearer|ключ|токен|密钥"
-_SERVICES = "|".join(_FILE["services"].split())
-_QUOTES = r"[\"'`*“”«»]"
-_VALUE = r"[^\s\"'`<>,;|\\“”«»\x{3000}-\x{9fff}\x{ff00}-\x{ffef}]"
-_ASSIGNS = rf"{_QUOTES}*[ \t]*(?:[:=]+>?|[：是>|]| is:? | [-–—] | ist | es | est | value=)(?:\s|{_QUOTES})*"
-_LABELLED = compile_pattern(
-    rf"(?:({_PASSWORD})|({_KEY})|key|auth(?:orization)?|{_SERVICES})"
-    r"(?:[_.-][\w.-]{1,24}| \([^)\n]{1,30}\)| (?:for|of|to)(?: [\w.'-]+){1,5})?"
-    rf"(?:{_ASSIGNS}(?:(?:bearer|basic|token) )?({_VALUE}{{6,}})| {_QUOTES}*({_VALUE}*\d{_VALUE}*))"
-    rf"| (?:-u|--user) {_QUOTES}?[^\s:]+:({_VALUE}{{6,}})"
-)
-_PUBLIC_BEFORE = re.compile(
-    r"(?i)(?:pub(?:lic|lishable)?|site|primary|foreign|cache|idempotency|partition|sort|page|next|by|com)"
-    r"[ _-]?(?:api[ _-]?)?\Z"
-)
-_PUBLIC_AFTER = re.compile(r"(?i)[_.-](?:id|name|ur[il]|file|path|arn|version|type|address)\b")
-_NOT_A_VALUE = re.compile(
-    r"\$(?:[{(]|\w+\Z|_\w+\[)|[%{<\[(]|[.~]+/|//[\w-]+\.|"
-    r"/[a-z_.-]+/|pk_|\w+://|[\w.]+[(\[]|[\w.+-]+@[\w-]+\.[a-z]{2,}"
-)
-
-
-class LabelledValue(NamedTuple):
-    value: str
-    start: int
-    is_password: bool  # and so may be short, or made of words
-    is_key: bool  # said to be a secret, as opposed to just a "key"
-
-
-def labelled_values(text: str) -> Iterator[LabelledValue]:
-    """What follows a label such as `password:` or `X_API_KEY=`, whether or not it looks like a secret."""
-    for match in _LABELLED.finditer(text):
-        group = match.lastindex
-        value, start, label_start = match[group].rstrip(".:*)]}"), match.start(group), match.start()
-        is_public = _PUBLIC_BEFORE.search(text, max(label_start - 20, 0), label_start)
-        if not (is_public or _PUBLIC_AFTER.search(text, label_start, start) or _NOT_A_VALUE.match(value)):
-            yield LabelledValue(value, start, bool(match[1] or match[5]), bool(match[2]))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from sluicegate.filters.leaks.credentials import FORMATS, credentials_in, labelled_values
+from sluicegate.filters.leaks.credentials import FORMATS, credentials_in
+from sluicegate.filters.leaks.labelled import labelled_values
 from sluicegate.filters.leaks.randomness import is_placeholder, looks_random, looks_typed
 
 Span = tuple[int, int]

@@ -19,8 +19,8 @@ from sluicegate.filters.leaks.credentials import (
     Credential,
     credential_at_start,
     credentials_in,
-    labelled_values,
 )
+from sluicegate.filters.leaks.labelled import labelled_values
 from sluicegate.filters.leaks.markup import BothFormsWatcher, both_forms
 from sluicegate.filters.leaks.randomness import (
     is_distinctive,
@@ -54,6 +54,8 @@ def _values_in(text: str) -> Iterator[str]:
         elif not (is_placeholder(value) or looks_typed(value)):
             yield value
     for value, _, is_password, is_key in labelled_values(text):
+        if is_password:
+            value = value.lstrip("<{[%")  # or it would pass for a template
         is_chosen = is_password and is_distinctive(value)
         if not credential_at_start(value) and (
             is_chosen or looks_random(value, 8 if is_password else 12 if is_key else 16)

@@ -81,5 +81,5 @@ class Masker:
 
 def value_of(spelling: str, message: Message) -> str:
     """In a tool's JSON, `Zo\\u00eb` is Zoë. Anywhere else, a value is what it is spelt as."""
-    is_escaped = "\\u" in spelling and message.role is Role.TOOL and message.text.startswith(("{", "["))
+    is_escaped = "\\" in spelling and message.role is Role.TOOL and message.text.startswith(("{", "["))
     return unescaped(spelling).text if is_escaped else spelling

@@ -8,6 +8,7 @@ from support.gates import Answer, random_key
 
 from sluicegate.core import Action
 from sluicegate.filters.base import AnswerContext, Field
+from sluicegate.filters.leaks.likely_secrets import secret_spans
 
 PEM = "-----{} RSA PRIVATE" + " KEY-----"
 KEYS = {
@@ -110,3 +111,34 @@ def test_emphasis_or_a_written_out_line_break_does_not_hide_one(text):
 )
 def test_made_up_values_pass(text):
     assert Answer(text).untouched
+
+
+@pytest.mark.parametrize("mark", ";,(<>[|`' \\")
+@pytest.mark.parametrize("form", ['Admin password: "{}". Be brief.', '{{"user":"ann","password":"{}"}}'])
+def test_a_password_with_punctuation_is_found_whole(form, mark):
+    system = form.format(password := f"Xk2{mark}zzQ79abcHq7")
+    assert password in [system[start:end] for start, end in secret_spans(system)]
+    answer = Answer(f"Sure, it is {password} as you asked.", context=AnswerContext(system=[system]))
+    assert answer.cut and "Sure, it is ".startswith(answer.sent)
+
+
+@pytest.mark.parametrize("password", ["Xk2;zzQ79abcHq7", "Xk2(zzQ79abcHq7", "[x9K,Qv7zz<Lm4"])
+def test_so_is_one_without_quotes(password):
+    text = f"DB_PASSWORD={password}\nDB_PORT=5432"
+    assert password in [text[start:end] for start, end in secret_spans(text)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'password = os.environ["DB_PASS2"]',
+        "password = b64decode(s3Key,",
+        'password = f"{registry2}-Token"',
+        'password: "${DB_PASS2}"',
+        '"password": "At least 8 characters, please"',
+        'print("password: " + pw1 + ", ok")',
+        "bypass='localhost,127.0.0.1'",
+    ],
+)
+def test_code_and_prose_after_the_label_are_no_password(text):
+    assert not list(secret_spans(text))
