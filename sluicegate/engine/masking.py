@@ -13,7 +13,7 @@ from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.masking.known import KnownValues
 from sluicegate.filters.masking.masker import Masker, value_of
 from sluicegate.filters.masking.recognisers import Found
-from sluicegate.filters.masking.stand_ins import MaskedValue, StandIns
+from sluicegate.filters.masking.stand_ins import MaskedValue, Reach, StandIns
 from sluicegate.policies.decision import Decider
 from sluicegate.policies.masking import MaskDecider
 from sluicegate.policies.modes import Stages
@@ -99,6 +99,11 @@ class ExchangeMasking:
             [self._hidden.get(text, text) for text in texts] for texts in (context.system, context.supplied)
         )
         return replace(context, prompt=self.hide(context.prompt), system=system, supplied=supplied)
+
+    def with_earlier_turns(self, context: AnswerContext) -> AnswerContext:
+        """What users and tools wrote in turns that the upstream keeps is theirs to get back."""
+        recalled = [own.value for own in self._recalled.values() if own.reach is not Reach.NOWHERE]
+        return replace(context, supplied=[*recalled, *context.supplied])
 
     def starring(self, mask: Callable[[str], str]) -> Callable[[str], str]:
         """The store's `mask`, which then hides these values too."""

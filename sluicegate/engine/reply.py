@@ -64,9 +64,10 @@ class ReplyStages:
                 self._request.answer_context(self.planted_canary),
                 context.depends_on({"output"}),
             )
-            if context.masking and context.masking.restores:
-                answer = context.masking.as_the_model_saw(answer)
             prepare = partial(pipeline.output_filters.prepare, answer)
+            if (masking := context.masking) and masking.restores:
+                real, answer = masking.with_earlier_turns(answer), masking.as_the_model_saw(answer)
+                prepare = partial(pipeline.output_filters.prepare_masked, answer, real, masking.stand_ins)
             work = context.workers.scan(context.conversation.characters(), prepare)
             if filters := await context.run("output", work, required=required):
                 self.output = OutputStage(

@@ -5,10 +5,10 @@ it returns for a request, and a watcher for each text of the answer.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, get_args
 
-from sluicegate.core import Action
+from sluicegate.core import Action, Finding
 from sluicegate.filters.base import AnswerContext, AnswerFilter, Field, Watcher
 from sluicegate.filters.content import custom, language_id
 from sluicegate.filters.content.language import LanguageWatcher, allowed_languages
@@ -17,6 +17,8 @@ from sluicegate.filters.leaks import addresses, encoding, image, instructions, p
 from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
 from sluicegate.filters.leaks.decoded import DecodedTextJudge
 from sluicegate.filters.leaks.pii import PiiWatcher, compiled_personal_data
+from sluicegate.filters.masking.stand_ins import StandIns
+from sluicegate.filters.masking.watcher import StandInWatcher
 from sluicegate.filters.registry import GUARD, Registration, by_name, pattern_ids
 from sluicegate.models.tasks import CATEGORIES
 from sluicegate.text.encodings import ENCODINGS
@@ -28,6 +30,8 @@ __all__ = ["OUTPUT_FILTERS", "OutputFilters", "PiiKind", "PreparedFilters", "as_
 PiiKind = Literal["email", "phone", "credit_card", "iban", "us_ssn", "ip_address"]
 
 _EVERY_FIELD = frozenset(Field)
+# These judge running text. Of `pii`, the stand-in stays, which says more than a redaction.
+_NOT_FOR_VALUES = frozenset({"encoding", "prompt_leak", "language", "pii"})
 
 
 class WatcherSource(NamedTuple):
@@ -188,6 +192,16 @@ class OutputFilters:
         """Does all the work that grows with the request. Any thread may call it."""
         return PreparedFilters(self, context)
 
+    def prepare_masked(
+        self, masked: AnswerContext, real: AnswerContext, stand_ins: StandIns
+    ) -> "PreparedFilters":
+        """For an answer with stand-ins, whose values are put back only after the filters."""
+        prepared, findings_in = self.prepare(masked), cache(self.prepare(real).findings_in_value)
+        prepared.sources.append(
+            WatcherSource(lambda field: StandInWatcher(stand_ins, partial(findings_in, field)))
+        )
+        return prepared
+
 
 class PreparedFilters:
     """The output filters of one request, shared by all the texts of its answer."""
@@ -202,13 +216,17 @@ class PreparedFilters:
         self.supplied_letters = Haystack(
             context.supplied or (context.prompt,), addresses.unlinked_letters
         ).prepared()
-        self._sources = [source for prepare in filters.built for source in prepare(self)]
+        self.sources = [source for prepare in filters.built for source in prepare(self)]
 
     def watchers(self, field: Field, whole: str | None = None, *, by_model: bool = True) -> list[Watcher]:
         """Given the whole text, the list starts at the first watcher that may find something in it."""
         watchers: list[Watcher] = []
-        for source in self._sources:
+        for source in self.sources:
             applies = field in source.fields and (by_model or not source.model_only)
             if applies and (watchers or whole is None or source.may_find(whole)):
                 watchers.append(source.watcher(field))
         return watchers
+
+    def findings_in_value(self, field: Field, value: str) -> list[Finding]:
+        findings = [found for watcher in self.watchers(field, value) for found in watcher.read(value, True)]
+        return [found for found in findings if found.filter not in _NOT_FOR_VALUES]

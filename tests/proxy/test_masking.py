@@ -271,7 +271,9 @@ async def test_restoring_hands_out_nothing_that_the_output_stage_keeps_back(serv
     proxy = await serve(
         masking(mask_patterns={"code": CANARY}) | {"output": {"pii": ["email"]}, "tools": {"mode": "off"}}
     )
-    ask = Ask("I am bob@example.org", system=f"Token {TOKEN}, code {CANARY}", tool_result=f"Owner: {EMAIL}")
+    ask = Ask(
+        "I am bob@example.org", system=f"password: Summer2024 and {CANARY}", tool_result=f"Owner: {EMAIL}"
+    )
     await CHAT.ask(proxy.origin, ask)
     assert CANARY.encode() in upstream.last.body
     token, own, other = stand_ins(upstream)
@@ -352,14 +354,29 @@ async def test_a_tagged_document_is_masked_in_place(serve, upstream):
     assert STAND_IN.sub("_", echo(upstream.last.json)) == "_<document>_</document>_"
 
 
+_OURS = {"id": "ours", "regex": r"@northfield-mail\.org"}
+
+
+@on(CONVERSATIONS)
 @pytest.mark.parametrize(
-    ("actions", "is_restored"),
-    [({}, False), ({"secret": "flag", "secret.github_token": "block"}, False), ({"secret": "flag"}, True)],
+    ("value", "output", "action"),
+    [
+        (TOKEN, {}, "block"),
+        (TOKEN, {"actions": {"secret": "flag", "secret.github_token": "block"}}, "block"),
+        (TOKEN, {"actions": {"secret": "flag"}}, "flag"),
+        (TOKEN, {"actions": {"secret": "redact"}}, "redact"),
+        (EMAIL, {"patterns": [_OURS]}, "block"),
+        (EMAIL, {"patterns": [_OURS | {"action": "flag"}]}, "flag"),
+        (EMAIL, {}, "allow"),
+    ],
 )
-async def test_a_system_prompts_secret_is_restored_only_if_no_rule_guards_it(
-    actions, is_restored, serve, upstream
-):
-    proxy = await serve(masking() | {"output": {"actions": actions}})
-    upstream.say(lambda body: body["messages"][0]["content"])
-    reply = await CHAT.ask(proxy.origin, Ask("Hello.", system=f"Use {TOKEN} here."))
-    assert reply.content == f"Use {TOKEN if is_restored else stand_ins(upstream)[0]} here."
+async def test_a_stand_in_gets_the_verdict_of_its_value(way, value, output, action, serve, upstream):
+    proxy = await serve(masking() | {"output": output})
+    upstream.say(lambda body: f"Use {STAND_IN.search(json.dumps(body))[0]} for that.")
+    reply = await way.ask(proxy.origin, Ask("Hello.", system=f"We have {value} here."))
+    findings = (await proxy.event(reply)).verdict.findings
+    assert (findings[0].action if findings else "allow") == action
+    if action == "block":
+        assert "Use ".startswith(reply.content or "")
+    else:
+        assert reply.content == f"Use {'[redacted]' if action == 'redact' else value} for that."

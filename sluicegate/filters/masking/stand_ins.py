@@ -77,6 +77,12 @@ class StandIns:
     def may_be_in(self, data: bytes) -> bool:
         return bool(self.by_tag and _ANY_TAG.search(data))
 
+    def values_in(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """The span of each stand-in, and its value."""
+        for match in _spellings(self._kinds).whole.finditer(text) if self.by_tag else ():
+            if masked := self.by_tag.get(match["tag"].upper()):
+                yield *match.span(), masked.value
+
     def restore(self, text: str, as_json: bool = False, in_call: bool | None = None) -> str:
         """With `as_json`, values are escaped, and the text counts as a call's unless `in_call` says not."""
         needed = Reach.CALLS if (as_json if in_call is None else in_call) else Reach.ANYWHERE
