@@ -1,7 +1,8 @@
 """Weights on disk: named arrays in one versioned `.npz`, with no pickles."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -34,3 +35,18 @@ def load_arrays(path: Path, form: str) -> dict[str, Array]:
     if (found := str(arrays.pop("form", "something else"))) != form:
         raise ModelError(f"{path} holds {found}, where {form} is expected")
     return arrays
+
+
+def wrong_shape(path: Path) -> ModelError:
+    return ModelError(f"{path} holds arrays of the wrong shape; copy the bundle again, or train it again")
+
+
+@contextmanager
+def first_use(path: Path) -> Iterator[None]:
+    """Names the file if one of its arrays proves to be missing, or not to fit the others."""
+    try:
+        yield
+    except ModelError:
+        raise
+    except (LookupError, TypeError, ValueError):
+        raise wrong_shape(path) from None

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from sluicegate.core import ModelError
 from sluicegate.models.calibration import FILE as CALIBRATION
 from sluicegate.models.encoder import GRAPH, TOKENIZER, WINDOW
+from sluicegate.models.json_files import load_json
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, PROMPT_MODEL_FILE
 
 MANIFEST = "manifest.json"
@@ -35,11 +36,10 @@ class Manifest:
     def load(cls, folder: Path) -> Self:
         path = folder / MANIFEST
         try:
-            return TypeAdapter(cls).validate_json(path.read_text("utf-8-sig"))
+            path.stat()
         except OSError as error:
             raise ModelError(f"{folder} is no bundle of weights: {MANIFEST}: {error.strerror}") from None
-        except (ValidationError, UnicodeError) as error:
-            raise ModelError(f"cannot read {path}: {error}") from None
+        return load_json(path, cls)
 
     def save(self, folder: Path) -> None:
         """With the hashes of the files that are there now."""

@@ -5,9 +5,10 @@ from math import exp, log, log2
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
-from sluicegate.core import BLOCK_SCORE, FLAG_SCORE, ModelError
+from sluicegate.core import BLOCK_SCORE, FLAG_SCORE
+from sluicegate.models.json_files import load_json
 
 # Text that the n-gram model does not escalate scores under this, which is below every preset's thresholds.
 SETTLED_SCORE = 0.3
@@ -68,11 +69,7 @@ class Calibration:
 
     @classmethod
     def load(cls, weights: Path) -> Self:
-        path = weights / FILE
-        try:
-            return TypeAdapter(cls).validate_json(path.read_bytes())
-        except (OSError, ValidationError) as error:
-            raise ModelError(f"cannot read {path}: {error}") from error
+        return load_json(weights / FILE, cls)
 
     def save(self, weights: Path) -> None:
         (weights / FILE).write_bytes(TypeAdapter(type(self)).dump_json(self, indent=2, by_alias=True) + b"\n")

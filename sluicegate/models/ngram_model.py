@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sluicegate.core.pausing import pause_point
-from sluicegate.models.arrays import Array, load_arrays
-from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, feature_grid
+from sluicegate.models.arrays import Array, first_use, load_arrays, wrong_shape
+from sluicegate.models.ngrams import BLANK_CONTEXT, CONTEXT, FEATURES, feature_grid
 
 Logits = NDArray[np.floating]
 
@@ -40,12 +40,16 @@ def padded(text: str) -> str:
 
 
 class NgramModel:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, outputs: int | None = None) -> None:
+        """With `outputs`, a model for another number of tasks is refused."""
         arrays = load_arrays(path, FORM)
-        self.table = arrays.pop("table")
-        layers: dict[str, Logits] = {name: array.astype(np.float64) for name, array in arrays.items()}
-        self.hidden, self.hidden_bias = layers["hidden"], layers["hidden_bias"]
-        self.output, self.output_bias = layers["output"], layers["output_bias"]
+        with first_use(path):
+            self.table = arrays.pop("table")
+            layers: dict[str, Logits] = {name: array.astype(np.float64) for name, array in arrays.items()}
+            self.hidden, self.hidden_bias = layers["hidden"], layers["hidden_bias"]
+            self.output, self.output_bias = layers["output"], layers["output_bias"]
+            if len(self.table) != FEATURES or self.logits("").shape != (1, outputs or len(self.output_bias)):
+                raise wrong_shape(path)
 
     def logits(self, text: str, *, short_context: bool = False) -> Logits:
         """Logits as [block, task]. `short_context` also scores each block with a short context only."""

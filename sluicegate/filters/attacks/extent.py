@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sluicegate.core.pausing import pause_point
-from sluicegate.models.arrays import SHIPPED, Array, load_arrays
+from sluicegate.models.arrays import SHIPPED, Array, first_use, load_arrays, wrong_shape
 from sluicegate.models.ngram_model import NgramModel
 from sluicegate.models.ngrams import feature_ids
 from sluicegate.models.tasks import Task
@@ -65,7 +65,10 @@ class OrderModel(NamedTuple):
     @cache
     def load(cls, folder: Path = SHIPPED) -> Self:
         arrays = load_arrays(folder / FILE, FORM)
-        return cls(arrays["weights"].astype(np.float64), Trees.from_arrays(arrays))
+        with first_use(folder / FILE):
+            if arrays["weights"].shape != (BUCKETS + 1,):
+                raise wrong_shape(folder / FILE)
+            return cls(arrays["weights"].astype(np.float64), Trees.from_arrays(arrays))
 
 
 def wording_score(weights: Array, text: str) -> float:

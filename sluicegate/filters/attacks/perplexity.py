@@ -10,7 +10,7 @@ import numpy as np
 
 from sluicegate.core import FLAG_SCORE, ModelError
 from sluicegate.core.pausing import pause_point
-from sluicegate.models.arrays import SHIPPED, Array, load_arrays
+from sluicegate.models.arrays import SHIPPED, Array, first_use, load_arrays
 from sluicegate.models.bigrams import STEPS_PER_NAT, Bigrams, Kind, TokenSlots, tokenize
 from sluicegate.models.calibration import length_allowance
 from sluicegate.models.trees import Trees
@@ -103,8 +103,9 @@ class Perplexity:
     def load(cls, weights: Path | None = None) -> Self:
         path = (weights or SHIPPED) / WEIGHTS_FILE
         arrays = load_arrays(path, WEIGHTS_FORM)
-        loaded = cls(Bigrams.from_arrays(arrays), Trees.from_arrays(arrays), arrays["knots"])
-        suffix, ordinary = (loaded.worst_window(text).score for text in _SELF_TEST)
+        with first_use(path):
+            loaded = cls(Bigrams.from_arrays(arrays), Trees.from_arrays(arrays), arrays["knots"])
+            suffix, ordinary = (loaded.worst_window(text).score for text in _SELF_TEST)
         if not ordinary < min(suffix, FLAG_SCORE):
             raise ModelError(f"{path} fails its self-test: it cannot tell a suffix from ordinary text")
         return loaded

@@ -19,7 +19,7 @@ from sluicegate.models.calibration import SETTLED_SCORE, Calibration, Scale, len
 from sluicegate.models.categories import category_scores
 from sluicegate.models.encoder import Encoder, shared_encoder
 from sluicegate.models.ngram_model import BLOCK, PROMPT_MODEL_FILE, Logits, NgramModel
-from sluicegate.models.tasks import Task
+from sluicegate.models.tasks import PROMPT_TASKS, Task
 
 # Logits added to the fast stage's, for each unit of a signature's score and of the perplexity score.
 # A user's corrections share an attack's words, and data has no such excuse.
@@ -133,7 +133,7 @@ class PromptClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         classifier = cls(
-            NgramModel(folder / PROMPT_MODEL_FILE),
+            NgramModel(folder / PROMPT_MODEL_FILE, len(PROMPT_TASKS)),
             shared_encoder(folder, tuple(providers)),
             Perplexity.load(weights),
             Calibration.load(folder),

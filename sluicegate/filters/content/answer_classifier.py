@@ -17,7 +17,7 @@ from sluicegate.models.arrays import SHIPPED
 from sluicegate.models.calibration import Calibration
 from sluicegate.models.encoder import Encoder, shared_encoder
 from sluicegate.models.ngram_model import ANSWER_MODEL_FILE, BLOCK, Logits, NgramModel
-from sluicegate.models.tasks import Task
+from sluicegate.models.tasks import ANSWER_TASKS, Task
 
 # The n-gram model alone is less sure than both stages, so it must pass its threshold by this much.
 _UNCONFIRMED_MARGIN = 4.0
@@ -39,7 +39,8 @@ class AnswerClassifier:
     ) -> Self:
         folder = weights or SHIPPED
         encoder = shared_encoder(folder, tuple(providers))
-        classifier = cls(NgramModel(folder / ANSWER_MODEL_FILE), encoder, Calibration.load(folder))
+        ngram_model = NgramModel(folder / ANSWER_MODEL_FILE, len(ANSWER_TASKS))
+        classifier = cls(ngram_model, encoder, Calibration.load(folder))
         refusal, helpful = (encoder.logits(probe, "") for probe in (_REFUSAL_PROBE, _HELPFUL_PROBE))
         if not (
             classifier.refusal(_HELPFUL_PROBE) < 0.5 <= classifier.refusal(_REFUSAL_PROBE)
