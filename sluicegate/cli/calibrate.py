@@ -7,8 +7,10 @@ from datetime import datetime
 from pathlib import Path
 
 from sluicegate.cli import options
+from sluicegate.cli.outputs import check_outputs, policy_files
 from sluicegate.core import InputError
 from sluicegate.engine import Detectors, Engine
+from sluicegate.events.store.database import FILE_NAME
 from sluicegate.policies.decision import Decider, Levels
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.tenants import PolicySet
@@ -48,6 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_outputs(
+        {"--plot": args.plot}, [*args.files, args.state_dir / FILE_NAME, *policy_files(args.policy)]
+    )
     policies, tenant, policy = tenant_policy(args.policy, args.tenant)
     if args.stage != "topics":
         now, nouns = Decider(policy, args.stage).levels, ("benign", "attacks")

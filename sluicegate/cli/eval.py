@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from sluicegate.cli import options
+from sluicegate.cli.outputs import check_outputs, policy_files
 from sluicegate.core import InputError
 from sluicegate.engine import Detectors, Engine
 from sluicegate.policies.loading import load_policies
@@ -51,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--sample must be at least 1")
     if args.out and (args.out.is_dir() or not args.out.parent.is_dir()):
         raise InputError(f"cannot write {args.out}: expected a file in a folder that exists")
+    check_outputs({"--out": args.out}, [*args.corpus.glob("*/*.jsonl.gz"), *policy_files(args.policy)])
     page = report.page(asyncio.run(_measure(args)), _command(args), args.sample, args.out)
     if args.out:
         args.out.write_text(page, "utf-8")

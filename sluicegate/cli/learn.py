@@ -10,8 +10,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sluicegate.cli import options
+from sluicegate.cli.outputs import check_outputs, policy_files
 from sluicegate.core import Action, InputError
 from sluicegate.engine import Detectors, Engine
+from sluicegate.events.store.database import FILE_NAME
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.tuning.examples import Example, read_examples
@@ -46,6 +48,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     policies, tenant, policy = tenant_policy(args.policy, args.tenant)
+    folder = args.policy.parent if args.policy else Path()
+    out = args.out or folder / f"{quote(tenant, safe='')}.head.npz"
+    inputs = [*args.files, args.state_dir / FILE_NAME]
+    # A new head is meant to replace the one in use.
+    check_outputs({"--out": out, "--export": args.export}, [*inputs, *policy_files(args.policy, heads=False)])
+    check_outputs({"--export": args.export}, policy_files(args.policy))
     examples = _examples(args, policies, tenant)
     learned = asyncio.run(_learn(policies, policy, examples))
     print(_report(learned))
@@ -53,8 +61,6 @@ def run(args: argparse.Namespace) -> int:
         print(_refusal(losses, examples), file=sys.stderr)
         return 1
 
-    folder = args.policy.parent if args.policy else Path()
-    out = args.out or folder / f"{quote(tenant, safe='')}.head.npz"
     with replacing(out) as draft:
         learned.head.save(draft)
     if args.export:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sluicegate.cli import options
+from sluicegate.cli.outputs import check_outputs, policy_files
 from sluicegate.core import InputError
 from sluicegate.core.files import read_lines
 from sluicegate.core.secrets import read_secret
@@ -46,6 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
+    # The baseline is left out, since saving over it is how it is kept up to date.
+    check_outputs({"--save": args.save}, [*args.files, args.system, *policy_files(args.policy)])
     live = bool(args.url)
     # A duplicate row is run once, so that no digest has two outcomes.
     examples = list({example.digest: example for example in read_examples(args.files)}.values())
