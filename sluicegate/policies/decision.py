@@ -51,6 +51,13 @@ class Decider:
         self._exact = {name for name, own in filters.items() if own.exact}
         defaults = {name: own.action for name, own in filters.items() if own.action is not Action.BLOCK}
         self._actions: dict[str, Action] = {**defaults, **settings.actions}
+        # A block threshold would mean nothing while `harmful` only flags, as it does by default.
+        self._blocking_categories: set[str] = {
+            category
+            for category, own in settings.category_thresholds.items()
+            if own.block is not None
+            and not any(key.partition(".")[0] == "harmful" for key in settings.actions)
+        }
         for pattern in settings.patterns:
             # An action set for all patterns outranks only a pattern's default.
             if "action" in pattern.model_fields_set:
@@ -108,4 +115,6 @@ class Decider:
         )
 
     def _chosen(self, finding: Finding) -> Action | None:
+        if finding.filter == "harmful" and finding.category in self._blocking_categories:
+            return Action.BLOCK
         return self._actions.get(f"{finding.filter}.{finding.rule}") or self._actions.get(finding.filter)

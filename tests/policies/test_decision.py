@@ -59,3 +59,21 @@ def test_weak_evidence_is_listed_only_beside_a_hit():
     weak, hit = Finding("signature", "a", 0.3), Finding("pii", "email", 1.0, action=Action.REDACT)
     assert Verdict.of([weak]) == Verdict(Action.ALLOW, 0.3)
     assert Verdict.of([weak, hit]) == Verdict(Action.FLAG, 1.0, (hit, weak))
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "actions", "category", "score", "action"),
+    [
+        ({"block": 0.6}, {}, "self_harm", 0.6, "block"),
+        ({"block": 0.6}, {}, "self_harm", 0.59, "flag"),
+        ({"block": 0.4}, {}, "self_harm", 0.45, "block"),
+        ({"block": 0.6}, {}, "crime", 1.0, "flag"),
+        ({"flag": 0.4}, {}, "self_harm", 1.0, "flag"),
+        ({"block": 0.6}, {"signature": "flag"}, "self_harm", 0.6, "block"),
+        ({"block": 0.6}, {"harmful": "flag"}, "self_harm", 1.0, "flag"),
+        ({"block": 0.6}, {"harmful.request": "allow"}, "self_harm", 1.0, "allow"),
+    ],
+)
+def test_a_category_blocks_from_its_own_threshold(make_policy, thresholds, actions, category, score, action):
+    policy = make_policy({"input": {"category_thresholds": {"self_harm": thresholds}, "actions": actions}})
+    assert Decider(policy, "input").action(Finding("harmful", "request", score, category=category)) == action
