@@ -14,11 +14,16 @@ def compile_pattern(regex: str) -> Any:
     return re2.compile(regex, options)
 
 
-def checked_pattern(regex: str) -> str:
+def valid_pattern(regex: str) -> str:
     try:
-        compiled = compile_pattern(regex)
+        compile_pattern(regex)
     except re2.error as error:
         raise ValueError(f"not a valid RE2 pattern: {error.args[0].decode()}") from None
-    if compiled.search("") is not None:
+    return regex
+
+
+def checked_pattern(regex: str) -> str:
+    """For a pattern that is searched for."""
+    if compile_pattern(valid_pattern(regex)).search("") is not None:
         raise ValueError("this pattern matches empty text, so it would match everything")
     return regex

@@ -17,18 +17,24 @@ from pydantic import (
 from pydantic_core import CoreSchema
 
 from sluicegate.core.errors import PolicyError
+from sluicegate.core.patterns import checked_pattern, valid_pattern
 from sluicegate.core.settings import Section
+from sluicegate.core.slips import listed_names, meant_regex, tool_name, unquoted
 
 __all__ = [
     "BaseUrl",
     "HttpUrl",
     "Many",
     "Mode",
+    "Name",
     "PolicyPath",
+    "Regex",
     "Score",
+    "SearchRegex",
     "Seconds",
     "Section",
     "Text",
+    "ToolNames",
     "as_list",
     "beside_policy",
     "http_url",
@@ -86,4 +92,8 @@ Score = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Seconds = Annotated[float, Field(gt=0)]
 Many = Annotated[tuple[T, ...], BeforeValidator(as_list), _OneOrMany()]
+Name = Annotated[Text, BeforeValidator(unquoted)]  # text that is compared, and not shown
+ToolNames = Annotated[Many[Annotated[Text, AfterValidator(tool_name)]], BeforeValidator(listed_names)]
+Regex = Annotated[str, BeforeValidator(meant_regex), AfterValidator(valid_pattern)]
+SearchRegex = Annotated[Regex, AfterValidator(checked_pattern)]
 PolicyPath = Annotated[Path, AfterValidator(beside_policy)]

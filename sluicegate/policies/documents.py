@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from sluicegate.core import PolicyError
+from sluicegate.core.slips import YamlBlock
 
 MAX_VALUES = 1_000_000  # counting each alias in full
 
 _MERGE = "tag:yaml.org,2002:merge"
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
+_HINTS = {
+    "start any token": "such as a tab, where YAML wants spaces",
+    "unknown escape": "put a value with backslashes in single quotes",
+}
 
 
 class Document(dict[str, Any]):
@@ -21,6 +27,7 @@ class Document(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.places: dict[str, str] = {}
+        self.blanks: set[str] = set()  # keys with nothing after them, not even `null`
 
     @classmethod
     def of(cls, data: dict[str, Any], place: str) -> "Document":
@@ -39,6 +46,7 @@ class Document(dict[str, Any]):
         for key, value in self.items():
             if key not in keys:
                 rest.put(key, value, self.places[key])
+        rest.blanks = self.blanks.difference(keys)
         return rest
 
     def under(self, other: "Document") -> "Document":
@@ -47,6 +55,7 @@ class Document(dict[str, Any]):
         for key, value in other.items():
             both_maps = isinstance(value, Document) and isinstance(self.get(key), Document)
             merged.put(key, self[key].under(value) if both_maps else value, other.places[key])
+        merged.blanks = self.blanks.difference(other) | other.blanks
         return merged
 
     def place_of(self, path: Sequence[str | int]) -> str | None:
@@ -94,7 +103,7 @@ def read_document(path: Path, *, may_be_blank: bool = False) -> Document:
 def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> str:
     # The library's own text quotes the line, which may hold a canary.
     line = error.problem_mark.line + 1 if error.problem_mark else 1
-    hint = " (such as a tab, where YAML wants spaces)" if "start any token" in str(error.problem) else ""
+    hint = next((f" ({hint})" for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
     return f"{path}:{line}: not valid YAML: {error.problem}{hint}"
 
 
@@ -117,6 +126,10 @@ def _value(node: yaml.Node, path: Path) -> Any:
         raise PolicyError(f"{path}:{node.start_mark.line + 1}: a no-break space; retype it as a plain one")
     if "\0" in node.value:
         raise PolicyError(f"{path}:{node.start_mark.line + 1}: a null character")
+    if getattr(node, "style", None) in ("|", ">"):
+        block = YamlBlock(node.value)
+        block.is_one_line = node.end_mark.line - node.start_mark.line <= 2
+        return block
     return _scalar(node.tag.rpartition(":")[2], node.value)
 
 
@@ -139,8 +152,20 @@ def _key(node: yaml.Node, path: Path) -> str:
     return str(node.value)
 
 
+def _refuse_bare_list(node: yaml.MappingNode, path: Path) -> None:
+    """In `{mask: email, phone}`, YAML takes `phone` for a key with no value, which would be dropped."""
+    for (_, before), (key, value) in pairwise(node.value if node.flow_style else ()):
+        has_no_colon = value.value == "" and value.end_mark.index == key.end_mark.index
+        if has_no_colon and isinstance(before, yaml.ScalarNode) and before.value:
+            raise PolicyError(
+                f"{path}:{key.start_mark.line + 1}: inside braces, a comma ends the value; "
+                "put a list in [brackets], and text with a comma in 'quotes'"
+            )
+
+
 def _mapping(node: yaml.MappingNode, path: Path) -> Document:
     inherited, own = Document(), Document()
+    _refuse_bare_list(node, path)
     for key_node, value_node in node.value:
         key, place = _key(key_node, path), f"{path}:{key_node.start_mark.line + 1}"
         value = _value(value_node, path)
@@ -148,6 +173,8 @@ def _mapping(node: yaml.MappingNode, path: Path) -> Document:
             raise PolicyError(f"{place}: duplicate key {key!r}, first at {own.places[key]}")
         if key_node.tag != _MERGE:
             own.put(key, value, place)
+            if value is None and not value_node.value:
+                own.blanks.add(key)
             continue
         for source in value if isinstance(value, list) else [value]:
             if not isinstance(source, Document):

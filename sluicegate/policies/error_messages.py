@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from sluicegate.core.settings import closest
+from sluicegate.core.slips import unquoted
 from sluicegate.policies.documents import Document
 from sluicegate.policies.schema import Policy, PolicyFile
 
@@ -23,6 +24,8 @@ def describe(detail: ErrorDetails, model: type[BaseModel], document: Document, f
     message = _PLAINER.get(detail["type"]) or detail["msg"].removeprefix("Value error, ")
     if detail["type"] == "unknown_key" and len(context["path"]) == 1 and not context["suggestion"]:
         message = _misplaced(context["path"][0], in_tenant=model is Policy) or message
+    if isinstance(given := detail["input"], str) and unquoted(given) != given and "curly" not in message:
+        message += " (YAML takes curly quotes for letters; retype them as plain ones)"
     return f"{place}: {'.'.join(map(str, path))}: {message}" if path else f"{place}: {message}"
 
 

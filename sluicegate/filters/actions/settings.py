@@ -2,27 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-import re2
-from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from sluicegate.core.patterns import compile_pattern
-from sluicegate.core.setting_types import Many, Section, Text
+from sluicegate.core.setting_types import Regex, Section, Text, ToolNames
 from sluicegate.core.settings import refuse_repeats
+from sluicegate.core.slips import unquoted
 
-
-def _valid_regex(regex: str) -> str:
-    try:
-        compile_pattern(regex)
-    except re2.error as error:
-        raise ValueError(f"not a valid RE2 pattern: {error.args[0].decode()}") from None
-    return regex
-
-
-ArgumentPath = Annotated[str, StringConstraints(pattern=r"^[^.]+(\.[^.]+)*$")]
+ArgumentPath = Annotated[str, StringConstraints(pattern=r"^[^.]+(\.[^.]+)*$"), BeforeValidator(unquoted)]
 
 
 class Requirement(Section):
-    regex: Annotated[str, AfterValidator(_valid_regex)] | None = None
+    regex: Regex | None = None
     """RE2 syntax. It must match the whole value, in the same case unless it starts with `(?i)`."""
     source: Literal["trusted"] | None = Field(None, alias="from")
     """`trusted`: the value stands in the application's or the user's text, or in a trusted tool's result."""
@@ -41,7 +31,7 @@ class Requirement(Section):
 class ToolRule(Section):
     id: Text
     """The rule's name in findings."""
-    tool: Annotated[Many[Text], Field(min_length=1)]
+    tool: Annotated[ToolNames, Field(min_length=1)]
     """The tools that it covers, by name or glob."""
     require: dict[ArgumentPath, Requirement] = Field(default_factory=dict)
     """What must hold of each argument, named by a dotted path. With none, the rule forbids the tool."""
@@ -52,9 +42,9 @@ class ToolRule(Section):
 
 
 class CallSettings(Section):
-    allow: Many[Text] | None = None
-    """The only tools that the model may call, by name or glob. Unset, it may call any."""
-    trusted: Many[Text] = ()
+    allow: ToolNames | None = None
+    """The only tools that the model may call, by name or glob. `[]` allows none. Unset or `null`, any."""
+    trusted: ToolNames = ()
     """Tools whose results no outsider can write to, by name or glob."""
     rules: tuple[ToolRule, ...] = ()
     """Conditions on calls. A call must keep every rule that covers its tool."""

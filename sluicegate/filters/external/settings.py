@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationIn
 from sluicegate.core.setting_types import (
     BaseUrl,
     Many,
+    Name,
     PolicyPath,
     Seconds,
     Section,
@@ -75,7 +76,7 @@ class LlamaGuardSettings(ServiceSettings):
     """The model's name at that URL."""
     taxonomy: Annotated[dict[Text, Text], Field(min_length=1)] | None = None
     """Your own categories, each a name and its description. Needs Llama Guard 3 and `/completions`."""
-    ignore: Many[Text] = ()
+    ignore: Many[Name] = ()
     """Categories that are no violation here, by name or code, such as `elections` or `S13`."""
     typed_parts: bool | None = None
     """Send a message as a list of typed parts. Unset, it follows `model`: 1B, 11B and Llama Guard 4 do."""
@@ -87,7 +88,7 @@ class ModerationSettings(ServiceSettings):
     type: Literal["moderation"]
     model: Text = "omni-moderation-latest"
     """The moderation model."""
-    ignore: Many[Text] = ()
+    ignore: Many[Name] = ()
     """Categories that are no violation here, such as `violence/graphic`."""
 
 
@@ -114,7 +115,7 @@ class ClassifierSettings(HubSettings):
     """A Hugging Face sequence classifier, such as Prompt Guard 2."""
 
     type: Literal["classifier"]
-    labels: Many[Text] = ()
+    labels: Many[Name] = ()
     """The labels that are hits. Unset, it is all but `benign`, `safe`, `LABEL_0` and their like."""
 
 

@@ -15,7 +15,15 @@ from pydantic import (
     model_validator,
 )
 
-from sluicegate.core.setting_types import BaseUrl, Many, PolicyPath, Seconds, Section, Text, without_password
+from sluicegate.core.setting_types import (
+    BaseUrl,
+    Many,
+    Name,
+    PolicyPath,
+    Seconds,
+    Section,
+    without_password,
+)
 from sluicegate.core.settings import Variable
 
 
@@ -48,7 +56,7 @@ class UpstreamServer(Section):
     """An outbound HTTP proxy's URL."""
     allow_headers: Many[HeaderName] = ()
     """Headers such as `OpenAI-Project` that a caller may send beside the key of `api_key_env`."""
-    allow_ids: Many[Text] = ()
+    allow_ids: Many[Name] = ()
     """Ids or globs of files, prompts and the like that were made elsewhere, for a tenant on a shared key."""
 
     @model_validator(mode="after")
@@ -61,7 +69,7 @@ class UpstreamServer(Section):
 class ModelRoute(UpstreamServer):
     """A server for some models. It inherits the two time-outs from `upstream`, and nothing else."""
 
-    models: Annotated[Many[Text], Field(min_length=1)]
+    models: Annotated[Many[Name], Field(min_length=1)]
     """The models' names, or globs such as `claude-*`."""
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, IPvAnyNetwork, StringConstraints
 from yarl import URL
 
-from sluicegate.core.setting_types import Many, PolicyPath, Seconds, Section, Text
+from sluicegate.core.setting_types import Many, Name, PolicyPath, Seconds, Section, Text
 from sluicegate.core.settings import Variable
 from sluicegate.policies.schema.session import HeaderName
 
@@ -25,7 +25,7 @@ def _origin(text: str) -> str:
 class OperatorSettings(Section):
     role: OperatorRole
     """`view` sees no text. `review` also reads, labels and tries text. `admin` also unblocks and erases."""
-    tenants: Many[Text]
+    tenants: Many[Name]
     """The tenants whose records this operator may reach, or `"*"` for all."""
     token_env: Variable | None = None
     """The variable that holds this operator's token. Unset, they come only through `sign_in`."""

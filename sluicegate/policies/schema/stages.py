@@ -7,8 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sluicegate.core import Action
-from sluicegate.core.patterns import checked_pattern
-from sluicegate.core.setting_types import Many, Mode, PolicyPath, Score, Section, Text
+from sluicegate.core.setting_types import Many, Mode, Name, PolicyPath, Score, SearchRegex, Section, Text
 from sluicegate.core.settings import refuse_repeats, unknown
 from sluicegate.filters.external.settings import GuardSettings
 from sluicegate.filters.masking.recognisers import MASK_KINDS, MaskKind
@@ -85,7 +84,7 @@ class Thresholds(Section):
 class Pattern(Section):
     id: Text
     """The rule's name in findings."""
-    regex: Annotated[str, AfterValidator(checked_pattern)]
+    regex: SearchRegex
     """RE2 syntax, matched in any case."""
     action: Literal["flag", "redact", "block"] = "block"
     """What a match does. In a tool result, `block` takes out its sentences, and `redact` the whole text."""
@@ -102,7 +101,8 @@ class StageSettings(Section):
     thresholds: Thresholds = Thresholds()
     """Exact thresholds, as `sluicegate calibrate` prints them."""
     category_thresholds: dict[HarmCategory, Thresholds] = Field(default_factory=dict)
-    """Thresholds of their own for harm categories, such as `{self_harm: {block: 0.6}}`."""
+    """Thresholds of their own for harm categories, such as `{self_harm: {block: 0.6}}`. A category with
+    `block` blocks from that score, unless `actions` says otherwise."""
     actions: dict[str, Action] = Field(default_factory=dict)
     """The strongest action for a `filter` or a `filter.rule`: `allow`, `flag`, `redact` or `block`."""
     patterns: tuple[Pattern, ...] = ()
@@ -152,7 +152,7 @@ class InputSettings(StageSettings):
 
     tool_thresholds: Thresholds = Thresholds()
     """Thresholds for tool results, documents and tool descriptions."""
-    allow: Many[Text] = ()
+    allow: Many[Name] = ()
     """Phrases that are no attack here. Each excuses only its own span, in any case."""
     system_prompt: Literal["trusted", "untrusted"] = "trusted"
     """`untrusted` scans the system prompt as a document, for apps that paste retrieved text there."""
@@ -172,13 +172,13 @@ class InputSettings(StageSettings):
     """The subjects that users may, and may not, write about."""
     mask: Many[MaskKind] = ()
     """Kinds of data that the provider gets stand-ins for. The answer gets the real values back."""
-    mask_patterns: dict[
-        Annotated[str, AfterValidator(_checked_kind)], Annotated[str, AfterValidator(checked_pattern)]
-    ] = Field(default_factory=dict)
+    mask_patterns: dict[Annotated[str, AfterValidator(_checked_kind)], SearchRegex] = Field(
+        default_factory=dict
+    )
     """Further kinds to mask, each a name and its pattern: RE2 syntax, matched in any case."""
-    mask_allow: Many[Text] = ()
+    mask_allow: Many[Name] = ()
     """Values that are never masked, in any case. `*` stands for any text, as in `*@acme.example`."""
-    mask_refuse: Many[Text] = ()
+    mask_refuse: Many[Name] = ()
     """Kinds that get a request refused when the user has just written one. Elsewhere they are masked."""
 
     @model_validator(mode="after")
@@ -203,11 +203,11 @@ class OutputSettings(StageSettings):
     """Plant a canary in the system prompt. The same prompt gets the same one."""
     secret_prompt: bool = False
     """Guard the system prompt's reference text too, and not only its instructions."""
-    languages: Many[Text] = ()
+    languages: Many[Name] = ()
     """The only languages allowed in answers, as ISO 639-1 codes."""
     pii: Many[PiiKind] = ()
     """Kinds of personal data to redact."""
-    image_hosts: Many[Text] = ()
+    image_hosts: Many[Name] = ()
     """Hosts that images and other embeds may send conversation text to. `*.example.com` covers subdomains."""
     refusal_message: Text | None = None
     """End a cut answer, or one whose tool call was stopped, with this text and an ordinary ending."""
