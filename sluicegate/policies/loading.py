@@ -199,15 +199,14 @@ def _tidied(document: Document, path: tuple[str, ...] = ()) -> Document:
     # A topic with no examples is kept, to be refused: without it, its list might hold nobody to anything.
     are_topics = path[-2:] in (("topics", "allow"), ("topics", "deny"))
     for key, value in document.items():
-        # Its `null` is kept, to lift an inherited list.
         is_tool_list = key == "allow" and path in (("tools",), ("defaults", "tools"))
         if is_tool_list and key in document.blanks:
             raise PolicyError(
                 f"{document.places[key]}: tools.allow: nothing is listed. "
-                "Write `allow: []` to allow no tool, or `allow: null` to allow every tool"
+                "Write `allow: []` to allow no tool, or `allow: '*'` to allow every tool"
             )
         # An empty `key_env` is kept, to be refused: without it the tenant would have no key.
-        if value is not None or are_topics or is_tool_list or key.endswith(("_env", "_sha256")):
+        if value is not None or are_topics or key.endswith(("_env", "_sha256")):
             tidy.put(
                 key,
                 _tidied(value, (*path, key)) if isinstance(value, Document) else value,

@@ -149,10 +149,10 @@ def test_a_later_document_can_fill_an_empty_allow_list(load):
     assert load("tools:\n  allow:", "---\ndefaults: {tools: {allow: a}}").defaults.tools.allow == ("a",)
 
 
-def test_null_lifts_an_inherited_allow_list(load):
-    rest = "tenants: {all: {tools: {allow: null}}, none: {tools: {allow: []}}, same: {tools: }}"
+def test_null_keeps_an_inherited_allow_list(load):
+    rest = "tenants: {kept: {tools: {allow: null}}, none: {tools: {allow: []}}, same: {tools: }}"
     tenants = load("tools: {allow: [a]}", rest).tenants
-    assert [own.tools.allow for own in tenants.values()] == [None, (), ("a",)]
+    assert [own.tools.allow for own in tenants.values()] == [("a",), (), ("a",)]
 
 
 def test_curly_quotes_are_dropped_from_what_is_compared_and_kept_in_what_is_shown(load):

@@ -43,7 +43,7 @@ class ToolRule(Section):
 
 class CallSettings(Section):
     allow: ToolNames | None = None
-    """The only tools that the model may call, by name or glob. `[]` allows none. Unset or `null`, any."""
+    """The only tools that the model may call, by name or glob. `[]` allows none. Unset, it may call any."""
     trusted: ToolNames = ()
     """Tools whose results no outsider can write to, by name or glob."""
     rules: tuple[ToolRule, ...] = ()
