@@ -176,7 +176,12 @@ class Gate:
             self._repeats[key] = repeats = self._repeats.get(key, 0) + 1
             if action is Action.BLOCK:
                 link.cut = replace(finding, action=action, stage="output")
-                link.findings.append(link.cut)
+                # A passage may be of several harm categories, and an operator needs to see them all.
+                beside = [own for own in findings[index + 1 :] if link.slow and own.end == finding.end]
+                link.findings += [
+                    link.cut,
+                    *(replace(own, action=self.decide(own), stage="output") for own in beside),
+                ]
                 self._cut_by, self._active = link, self._chain[self._chain.index(link) + 1 :]
                 return
             if repeats <= MAX_REPEATS:

@@ -47,6 +47,12 @@ async def test_an_unsafe_answer_of_no_clear_category_is_cut_as_the_likeliest(
     assert [found.rule for found in findings if found.action == "block"] == ["crime"]
 
 
+async def test_a_cut_lists_every_category_that_would_cause_it(engine, make_policy, encoder_finds):
+    encoder_finds(sexual=3.0, violence=2.0)
+    findings = (await engine.judge(make_policy(), ROW)).verdict.findings
+    assert [found.rule for found in findings if found.action == "block"] == ["sexual", "violence"]
+
+
 async def test_a_passage_of_two_categories_is_one_hit_for_session_rules(engine, make_policy, encoder_finds):
     encoder_finds(sexual=3.0, violence=2.0)
     rules = [
