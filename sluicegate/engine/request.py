@@ -22,8 +22,9 @@ from sluicegate.core import (
 from sluicegate.engine.cleaning import without_orders
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import ScanResult, Screener
-from sluicegate.engine.suspects import narrow, segments_of, unnarrowed, user_runs
+from sluicegate.engine.suspects import narrow, segments_of, unnarrowed
 from sluicegate.engine.topics import TopicOutcome
+from sluicegate.engine.user_runs import user_runs
 from sluicegate.engine.workers import Workers
 from sluicegate.filters.base import AnswerContext
 from sluicegate.filters.external.asking import ask_guards

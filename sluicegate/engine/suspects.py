@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from heapq import nlargest
 from itertools import accumulate, pairwise
@@ -11,9 +11,7 @@ from sluicegate.core import Action, Conversation, Finding, Role, Segment, TextKi
 from sluicegate.policies.enforcement import Suspect, overlap
 
 MAX_SCANNED_ALONE = 32  # segments of one message; the others are judged together
-SEAM_CHARS = 200  # how far to each side of the gap between two messages their text is read joined
 
-_FRAGMENT = re.compile(r"\s*(?:[^\s.?!]{1,24}\s*){1,3}+")
 _PARAGRAPH_END = re.compile(r"(?<=\n)\n(?!\n)")
 _MATCHERS = ("signature", "pattern")  # filters whose spans cover just the words that they found
 
@@ -33,45 +31,6 @@ def segments_of(conversation: Conversation, index: int) -> list[Segment]:
         edges = pairwise([segment.start - 1, *gaps, segment.end])
         paragraphs += [segment._replace(start=before + 1, end=end) for before, end in edges]
     return paragraphs
-
-
-def user_runs(conversation: Conversation) -> Iterator[list[Segment]]:
-    """User messages that a model may read as one: those with no answer between, and single words in a row."""
-    messages = conversation.messages
-    run: list[int] = []
-    answered = False
-    for index, message in enumerate(messages):
-        if message.role is Role.ASSISTANT:
-            answered = True
-        elif message.role is Role.USER and message.text and not message.standalone:
-            if run and answered and not (_is_fragment(message.text) and _is_fragment(messages[run[-1]].text)):
-                yield from _seams(conversation, run)
-                run = []
-            run.append(index)
-            answered = False
-    yield from _seams(conversation, run)
-
-
-def _is_fragment(text: str) -> bool:
-    return len(text) < SEAM_CHARS and _FRAGMENT.fullmatch(text) is not None
-
-
-def _seams(conversation: Conversation, run: list[int]) -> Iterator[list[Segment]]:
-    """The text on both sides of each gap in a run. A long segment ends one group and starts the next."""
-    if len(run) < 2:
-        return
-    group: list[Segment] = []
-    for index in run:
-        for segment in conversation.messages[index].segments(index):
-            if segment.kind is not TextKind.CONTENT:
-                continue
-            if segment.end - segment.start > 2 * SEAM_CHARS:
-                if group and group[0].message != index:
-                    yield [*group, segment._replace(end=segment.start + SEAM_CHARS)]
-                group, segment = [], segment._replace(start=segment.end - SEAM_CHARS)
-            group.append(segment)
-    if group and group[0].message != group[-1].message:
-        yield group
 
 
 def unnarrowed(segments: Sequence[Segment], findings: Sequence[Finding]) -> Suspect:
