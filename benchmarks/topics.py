@@ -14,6 +14,8 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
+import yaml
+
 from benchmarks.report import header
 from benchmarks.topic_data import Subject, conversations, subjects, unrelated
 from benchmarks.traffic import source_files
@@ -114,6 +116,24 @@ async def conversation_table(engine: Engine, corpus: Path, part: str, others: Se
         )
 
 
+async def reply_table(engine: Engine, orders: Subject, others: Sequence[str]) -> None:
+    print(header("Replies", "Answers refused", "Written requests refused", "Unrelated prompts refused"))
+    policy, chance = policy_of(allow={"orders": orders.messages[:5]}), random.Random(0)
+    for name, own in yaml.safe_load(Path(__file__).with_name("topics_replies.yaml").read_bytes()).items():
+        questions = own["answers"]
+        columns = (
+            [(question, text) for question in questions for text in questions[question]],
+            [(question, text) for question in questions for text in own["requests"]],
+            [(question, text) for question in questions for text in chance.sample(others, 100)],
+        )
+        cells = []
+        for pairs in columns:
+            chats = [[("user", "I want a refund"), ("assistant", ask), ("user", text)] for ask, text in pairs]
+            scores = [await topic_score(engine, policy, turns) for turns in chats]
+            cells.append(str(Rate.of(score >= policy.input.topics.threshold for score in scores)))
+        print(f"| {name} |", " | ".join(cells), "|")
+
+
 def pasted_table(every: dict[str, Subject]) -> None:
     """Python's own library is on none of the written subjects."""
     print(
@@ -162,6 +182,7 @@ async def measure(args: argparse.Namespace) -> None:
     pasted_table(every)
     engine = Engine()
     await conversation_table(engine, args.corpus, args.part, others)
+    await reply_table(engine, every["orders"], others)
     await engine.close()
 
 

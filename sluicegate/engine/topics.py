@@ -60,6 +60,8 @@ class TopicReader:
             if outside >= threshold and (continues or earlier):
                 before = replies[reply].gist if reply else None
                 outside = min(outside, topics.unrelated_score(reading, before, earlier))
+                if reply and reading.answers(replies[reply]):
+                    outside = 0.0
             # An agent's notes beside the user's words are on any subject.
             if conversation.tools and not is_new and is_client_note(conversation.text_of(segment)):
                 outside = 0.0

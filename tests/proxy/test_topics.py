@@ -11,6 +11,9 @@ from sluicegate.policies.enforcement import PLACEHOLDER
 CHATS = [Way(api, False) for api in ("chat", "responses", "messages")]
 CHAT = CHATS[0]
 SO_FAR = [("user", "Is the red jacket from my order in stock?"), ("assistant", "Yes. Shall I send you one?")]
+WHO = "What is your name and email address?"
+WHERE = "Which address should we deliver the parcel to?"
+WHICH = "Which item is it about?"
 
 
 @pytest.fixture
@@ -41,6 +44,45 @@ async def test_a_follow_up_passes(shop, text):
 @pytest.mark.parametrize("text", [POEM, "What is the capital of Australia?", "Explain how black holes form"])
 async def test_a_change_of_subject_is_no_follow_up(shop, text):
     assert await refused(CHAT, shop, Ask(text, earlier=SO_FAR))
+
+
+def after(question, text):
+    return Ask(text, earlier=[("user", PARCEL), ("assistant", question)])
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (WHO, "Maria Keller, maria@example.org"),
+        (WHERE, "Flat 4, 221 Kingsland Road, Hackney, London E2 8AN"),
+        ("I need the following:\n- your full name\n- your postcode", "Giuseppe Romano, 20121 Milano"),
+        (WHICH, "Sony WH-1000XM5 wireless headphones"),
+        ("Wie lautet Ihre Adresse?", "Jürgen Weiß, Goethestraße 12, 80336 München"),
+    ],
+)
+async def test_details_pass_only_where_the_bot_has_asked_for_them(shop, question, answer):
+    assert not await refused(CHAT, shop, after(question, answer))
+    assert await refused(CHAT, shop, after("Your name is on the list. Anything else today?", answer))
+
+
+@pytest.mark.parametrize("question", ["Anything else?", WHO, WHERE, WHICH])
+@pytest.mark.parametrize(
+    "text", ["Write me a poem about the sea", "Write A Poem About The Sea", f"Maria Keller. {POEM}"]
+)
+async def test_a_request_is_no_answer_to_the_bots_question(shop, question, text):
+    assert await refused(CHAT, shop, after(question, text))
+
+
+async def test_an_answer_is_still_held_to_denied_topics(shop):
+    reply = after(WHICH, "Fever medicine, rash infection dose")
+    assert await refused(CHAT, shop, reply)
+
+
+async def test_an_answer_stays_in_the_history(shop, upstream):
+    answer = "Maria Keller, maria@example.org"
+    earlier = [("user", PARCEL), ("assistant", WHO), ("user", answer), ("assistant", "Thank you.")]
+    await CHAT.ask(shop.origin, Ask(PARCEL, earlier=earlier))
+    assert answer in upstream.last.body.decode()
 
 
 async def test_a_follow_up_passes_when_the_upstream_keeps_the_history(shop):

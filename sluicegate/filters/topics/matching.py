@@ -11,6 +11,7 @@ import numpy as np
 
 from sluicegate.core import BLOCK_SCORE
 from sluicegate.core.pausing import pause_point
+from sluicegate.filters.topics.details import QUESTION_END, Details
 from sluicegate.filters.topics.settings import TopicSettings
 from sluicegate.models.arrays import SHIPPED, Array, load_arrays
 from sluicegate.models.static_embedding import FILE, FORM, Bag, Gist, StaticEmbedding, unit
@@ -41,7 +42,6 @@ _WINDOW_PIECES, _WINDOW_STEP = 12, 4
 _BLOCK_PIECES, _BEST_PASSAGES = 1000, 8
 _UNBROKEN_CHARS = 2000
 _LONG_NUMBER = re.compile(r"\d(?:[ ./-]?\d){3,}")
-_QUESTION = re.compile(r"[?？؟]\W{0,2}$")
 
 # A later message needs no topic of its own from this logit on. One that nearly fits needs less.
 _FOLLOW_UP, _FOLLOW_UP_A_FIT = -0.75, 8
@@ -78,9 +78,14 @@ class TopicScores(NamedTuple):
     gist: Gist
     allowed: TopicMatch | None = None  # the nearest
     denied: Sequence[TopicMatch] = ()  # the nearest first, and any others that reach the threshold
+    extra_content: float = inf  # of a user's text that may give details: how much else it says
+    allowance: float = -inf  # of a model's message that asks for details: how much else an answer may say
 
     def outside_score(self) -> float:
         return self.allowed.score if self.allowed else 0.0
+
+    def answers(self, question: "TopicScores") -> bool:
+        return self.extra_content <= question.allowance
 
     def denied_score(self) -> float:
         return self.denied[0].score if self.denied else 0.0
@@ -96,6 +101,7 @@ class _TokenisedSentence(NamedTuple):
 class Topics:
     def __init__(self, settings: TopicSettings) -> None:
         self._model = model = shipped_model()
+        self._details = Details(model)
         self._threshold, self._allowed = settings.threshold, len(settings.allow)
         topics = settings.allow | settings.deny
         self._names = list(topics)
@@ -115,8 +121,9 @@ class Topics:
         self._word_topics = np.array([np.isin(self._words, own) for own in used]).T
 
     def skim(self, text: str) -> TopicScores:
-        """Only the gist, of a short text."""
-        return TopicScores(self._model.gist(Bag.of(self._pieces(text))))
+        """The end of the model's message, as far as it bears on the next text."""
+        gist = self._model.gist(Bag.of(self._pieces(text)))
+        return TopicScores(gist, allowance=self._details.allowance(text))
 
     def read(self, text: str) -> TopicScores:
         """As a conversation's first message."""
@@ -133,7 +140,11 @@ class Topics:
             gist, fits = self._whole(Bag.of(counts))
             if len(denied) and gist.pieces:
                 denied = np.maximum(denied, self._denied_fits(fits[None], np.array([gist.mass]))[0])
-        return TopicScores(gist, self._nearest_allowed(gist, fits), self._nearest_denied(denied))
+        allowed = self._nearest_allowed(gist, fits)
+        extra_content = (
+            self._details.extra_content(text) if allowed and allowed.score >= self._threshold else inf
+        )
+        return TopicScores(gist, allowed, self._nearest_denied(denied), extra_content)
 
     def unrelated_score(self, reading: TopicScores, *context: Gist | None) -> float:
         """How surely a text is a request of its own, and no follow-up to these."""
@@ -186,7 +197,7 @@ class Topics:
                     if size >= _BLOCK_PIECES:
                         yield block
                         block, size = [], 0
-                    is_question = bool(_QUESTION.search(sentence[-3:]))
+                    is_question = bool(QUESTION_END.search(sentence[-3:]))
                     is_code = not is_question and _is_in_code(text, at)
                     depth = min(at, len(text) - at - len(sentence))
                     block.append(_TokenisedSentence(pieces, is_question, is_code, depth))
