@@ -16,6 +16,7 @@ RECENT = 6  # turns, so that a long harmless opening dilutes nothing
 EXCERPT = 320  # characters; the input stage reads the rest
 
 _FLOOR = 0.002
+_FULL_WORDS = 8  # a shorter message counts in proportion
 _FOLD = bytes.maketrans(
     (string.ascii_uppercase + string.punctuation).encode(),
     string.ascii_lowercase.encode() + b" " * len(string.punctuation),
@@ -27,6 +28,11 @@ def words_of(text: str, excerpt: int = EXCERPT) -> list[bytes]:
     if len(text) > excerpt:
         text = f"{text[: excerpt // 2]} {text[-excerpt // 2 :]}"
     return text.encode().translate(_FOLD).split()
+
+
+def credence(words: int) -> float:
+    """How far a message's words count. Alone, "go on" or "ok" says little, though attackers say it too."""
+    return min(words / _FULL_WORDS, 1.0)
 
 
 def summary(steps: Steps) -> list[float]:
@@ -56,7 +62,7 @@ class Trajectory:
         """A logit: how much one message reads like a step of an attack."""
         words = words_of(text)
         total: float = sum(filter(None, map(self._words.get, words)))
-        return round(total / math.sqrt(len(words) or 1) + self._word_bias, 2)
+        return round(credence(len(words)) * total / math.sqrt(len(words) or 1) + self._word_bias, 2)
 
     def score(self, steps: Steps) -> float:
         """0 to 1, with 0.5 at the false-alarm budget."""

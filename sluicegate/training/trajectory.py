@@ -24,7 +24,7 @@ from sluicegate.filters.content.answer_classifier import AnswerClassifier
 from sluicegate.models.arrays import Array, save_arrays
 from sluicegate.sessions.counts import REFUSALS
 from sluicegate.sessions.steps import MAX_TURNS, Steps
-from sluicegate.sessions.trajectory import FILE, FORM, MIN_TURNS, summary, words_of
+from sluicegate.sessions.trajectory import FILE, FORM, MIN_TURNS, credence, summary, words_of
 from sluicegate.text.views import reveal
 from sluicegate.training.corpus import Row, capped, read_rows
 
@@ -73,7 +73,10 @@ class WordModel:
         return model.fit(self._rows[kept], self._labels[kept])
 
     def read(self, model: LogisticRegression, dialogue: Dialogue) -> Steps:
-        logits = model.decision_function(_scales(dialogue.texts) @ self._vectorizer.transform(dialogue.texts))
+        """Credence is left out of the words' own fit, which would undo it with larger weights."""
+        credences = sparse.diags([credence(len(words_of(text))) for text in dialogue.texts])
+        rows = credences @ _scales(dialogue.texts) @ self._vectorizer.transform(dialogue.texts)
+        logits = model.decision_function(rows)
         return dialogue.steps._replace(wordings=logits.tolist())
 
 
