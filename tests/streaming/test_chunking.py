@@ -91,6 +91,11 @@ def test_a_replayed_reply_is_a_finished_stream_of_the_same_text(name):
     ("name", "usual", "odd"),
     [
         ("messages", '_start", "index": 0', '_start", "index": []'),
+        (
+            "messages",
+            '0, "content_block": {"type": "text", "text": ""',
+            '[], "content_block": {"type": "text", "text": "a"',
+        ),
         ("responses", '"output_index": 0, "content_index": 0, "part"', '"output_index": [], "part"'),
         ("responses", '"content": []', '"content": 1'),
         ("responses", '"text": ""', '"text": ["x"]'),

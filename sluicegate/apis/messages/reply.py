@@ -30,7 +30,8 @@ class MessageReader(ReplyReader):
 
     def read_event(self, event: Json, deltas: Deltas) -> None:
         kind, index = event.get("type"), event.get("index")
-        if kind in ("content_block_delta", "content_block_stop") and index in self._open_units:
+        # The index is looked up first, so that a list in its place fails here, as an odd shape.
+        if index in self._open_units and kind in ("content_block_delta", "content_block_stop"):
             deltas.add(UnitPart(index, None))
         if kind == "content_block_delta":
             delta = event["delta"]
