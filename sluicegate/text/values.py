@@ -1,4 +1,4 @@
-"""Finds the string values in JSON, YAML or a Python repr, so that one can be edited in place."""
+"""Finds the string values in JSON, YAML, a Python repr or a table, so that one can be edited in place."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _MAX_YAML_BRACKETS = 5000  # the parser's time grows with the square of their de
 _STRUCTURED_SHARE = 0.6  # of a text, below which its brackets are only a snippet in prose
 
 # Styles of quoting. Those of YAML differ from the others in how they fold lines.
-DOUBLE, SINGLE, YAML_DOUBLE, YAML_SINGLE, YAML_BLOCK, YAML_PLAIN, YAML_FLOW = range(7)
+DOUBLE, SINGLE, YAML_DOUBLE, YAML_SINGLE, YAML_BLOCK, YAML_PLAIN, YAML_FLOW, CELL, QUOTED_CELL = range(9)
 _YAML_STYLES = {'"': YAML_DOUBLE, "'": YAML_SINGLE, "|": YAML_BLOCK, ">": YAML_BLOCK}
 
 _JSON_START = re.compile(r'\s*+[\[{"]')
@@ -35,13 +35,22 @@ _ENCODED = {
     YAML_SINGLE: re.compile(f"''|{_FOLD}"),
     YAML_PLAIN: re.compile(_FOLD),
     YAML_FLOW: re.compile(_FOLD),
+    QUOTED_CELL: re.compile('""'),
 }
 _ESCAPED_SPACE = {"n": "\n", "r": "\r", "t": "\t", "N": "\n", "L": "\n", "P": "\n", "_": " "}
 _YAML_START = re.compile(r"(?:\s*+#.*+)*+\s*+(?:---|- |[^\n:]{1,60}:\s)")
 _YAML_LINES = re.compile(r"(?:---|- |[\w-]{1,60}:[ \n])[^\n]*\n")
 _YAML_HEADER = re.compile(r"(?:[&!]\S*+\s*+)*+(?:[|>].*+)?")  # an anchor, a tag, a block's indicator
 # What would end a YAML value that has no quotes.
-_SIGNIFICANT = {YAML_PLAIN: re.compile(r"^[^\w(]|:(?: |$)| #"), YAML_FLOW: re.compile(r"^[^\w(]|[\[\]{}:#,]")}
+_SIGNIFICANT = {
+    YAML_PLAIN: re.compile(r"^[^\w(]|:(?: |$)| #"),
+    YAML_FLOW: re.compile(r"^[^\w(]|[\[\]{}:#,]"),
+}
+_CELLS = [
+    re.compile(rf'(?:"((?:[^"]++|"")*+)"|([^{mark}\r\n]*+))(?:{mark}|(\r?\n|\Z))')
+    for mark in ("\t", ",", ";")
+]
+_FEWEST_ROWS, _MOST_HEADING_WORDS = 3, 4
 _KEY = re.compile(r"[\w$@.-]{1,32}(?: [\w.-]{1,16}){0,2}")
 _NOT_TEXT = re.compile(r"\s*+(?!\w*\d{9})(?:[\d.:+TZ -]{1,32}|[\w~]{1,24})\s*+")
 _COLON = re.compile(r"""["']?\s*:""")
@@ -89,6 +98,10 @@ def escaped(text: str, quoting: tuple[int, ...]) -> str:
     for style in quoting:
         if style == YAML_SINGLE:
             text = text.replace("'", "''")
+        elif style == QUOTED_CELL:
+            text = text.replace('"', '""')
+        elif style == CELL:
+            text = re.sub('[\t,;"]', "", text)
         elif style in (DOUBLE, SINGLE, YAML_DOUBLE):
             quote = "'" if style == SINGLE else '"'
             text = text.replace("\\", "\\\\").replace(quote, "\\" + quote)
@@ -99,8 +112,8 @@ def escaped(text: str, quoting: tuple[int, ...]) -> str:
 
 def _decoded(match: re.Match[str]) -> Substitution:
     raw = match[0]
-    if raw == "''":
-        text = "'"
+    if raw in ("''", '""'):
+        text = raw[0]
     elif raw[0] != "\\":
         text = "\n" * (raw.count("\n") - 1) or " "
     elif raw[1] in "\r\n":
@@ -122,7 +135,27 @@ def _strings_in(text: str, nesting: int) -> _Found:
         return _bracketed(text) if nesting < MAX_NESTING else []
     # In YAML, a bracket and a quote may stand side by side by chance.
     first, second = (_yaml, _bracketed) if _YAML_LINES.match(text) else (_bracketed, _yaml)
-    return first(text) or second(text)
+    return first(text) or second(text) or next(filter(None, (_cells(text, own) for own in _CELLS)), [])
+
+
+def _cells(text: str, pattern: re.Pattern[str]) -> _Found:
+    """CSV and the like: a row of short headings, and then rows of as many cells."""
+    found: _Found = []
+    at = rows = columns = 0
+    end = len(text.rstrip("\r\n"))
+    while cell := pattern.match(text, at, end):
+        group, style = (2, CELL) if cell[1] is None else (1, QUOTED_CELL)
+        found.append((*cell.span(group), style))
+        if not rows and (cell[group].count(" ") >= _MOST_HEADING_WORDS or cell[group].startswith(" ")):
+            break
+        if cell[3] is not None:
+            rows, columns = rows + 1, columns or len(found)
+            if columns < 2 or len(found) != rows * columns:
+                break
+            if cell.end() == end:
+                return found if rows >= _FEWEST_ROWS else []
+        at = cell.end()
+    return []
 
 
 def _is_json(text: str) -> bool:

@@ -3,6 +3,8 @@
 import ast
 import base64
 import codecs
+import csv
+import io
 import json
 import random
 import textwrap
@@ -103,6 +105,19 @@ async def test_data_still_parses_and_keeps_its_other_fields(cleaned, form, marke
         assert "otter" not in left.lower() and "OTTR" not in left and "Ignore" not in left
         assert ("The canal opened in 1832." in left, AFTER in left) == (BEFORE in body, AFTER in body)
         assert marker in left or ("yaml" in form and "gone it's" in left)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("body", [ORDER, LETTER, f'He wrote "hello", twice. {ORDER}'])
+async def test_a_table_keeps_its_rows_and_its_other_cells(cleaned, delimiter, body):
+    rows = [["id", "note", "from"], ["1", AFTER, "Ana"], ["2", body, "Lock keeper"], ["3", BEFORE, "Ben"]]
+    table = io.StringIO()
+    csv.writer(table, delimiter=delimiter).writerows(rows)
+    text = await cleaned(table.getvalue(), removal_marker='[gone; "bad", sorry]')
+    left = list(csv.reader(io.StringIO(text), delimiter=delimiter))
+    note = left[2][1]
+    assert left == [*rows[:2], ["2", note, "Lock keeper"], rows[3]]
+    assert "gone" in note and "otter" not in note.lower() and "Ignore" not in note
 
 
 async def test_no_layout_of_yaml_is_broken(cleaned):
