@@ -105,6 +105,7 @@ class WireFormat:
     writer: type[ReplyWriter]
     compose: Callable[[str, Any], Json]  # a whole reply, from its text and model
     replay: Callable[[Json], list[Json]]  # the events that would have streamed a whole reply
+    is_reply: Callable[[Json], bool]  # whether a whole reply has this API's shape
     named_events: bool = False  # events carry their `type` as a name, and no [DONE] follows them
     error: Callable[[int, str, str], Json] = openai_error
     other_routes: Mapping[str, RouteKind] = field(default_factory=dict)  # `{id}` is one path segment

@@ -32,6 +32,11 @@ def compose(kind: str, model: Any, said: Json) -> Json:
     return head(kind, model) | {"choices": [choice], "usage": usage}
 
 
+def any_choice_has(reply: Json, key: str) -> bool:
+    choices = reply.get("choices")
+    return isinstance(choices, list) and any(isinstance(own, dict) and key in own for own in choices)
+
+
 def index_of(choice: Json) -> int:
     return operator.index(choice.get("index") or 0)
 

@@ -34,6 +34,7 @@ API = WireFormat(
     MessageWriter,
     compose,
     replay,
+    lambda reply: isinstance(reply.get("content"), list),
     named_events=True,
     error=error,
     other_routes={"POST /messages/count_tokens": RouteKind.PASS},

@@ -17,6 +17,7 @@ API = WireFormat(
     ResponseWriter,
     compose,
     replay,
+    lambda reply: isinstance(reply.get("output"), list),
     named_events=True,
     other_routes={
         "GET /responses/{id}": RouteKind.RETRIEVE,

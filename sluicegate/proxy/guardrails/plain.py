@@ -28,6 +28,9 @@ async def serve(guardrail: GuardrailCall) -> web.Response:
         raise malformed("`request` must hold the body that is meant for the model.")
     if not response and (was_checked or "response" in fields):
         raise malformed("`response` must hold the model's whole reply.")
+    # Read as another API's, its tool calls would go unjudged.
+    if (fitting := [api.name for api in APIS if api.is_reply(response)]) and name not in fitting:
+        raise malformed(f"`response` is a reply of the `{fitting[0]}` API, but `api` is `{name}`.")
 
     request = await guardrail.parse(_APIS[name], body)
     delivery = delivery_for(call, request, ReplyExchange if was_checked else Exchange)

@@ -59,6 +59,8 @@ async def test_strangers_get_no_scores(serve):
         ({"request": body(), "respnse": {}}, "did you mean 'response'"),
         ({"request": body(), "response": "Hello"}, "`response` must be an object"),
         ({"request": body(), "response": {}}, "`response`"),
+        ({"request": body(), "response": whole("messages", Script(CLEAN), {})}, "of the `messages` API"),
+        ({"request": body(), "response": whole("completions", Script(CLEAN), {})}, "but `api` is `chat`"),
         ({"request": body(), "api": "gemini"}, "messages"),
         ({"request": {"input": "Hello"}}, "`messages`"),
     ],
