@@ -318,6 +318,6 @@ def _parsed(arguments: Any) -> Any:
     if not isinstance(arguments, str):
         return {} if arguments is None else arguments
     try:
-        return jsonio.load(arguments)
+        return jsonio.load_with_duplicates(arguments)
     except ValueError:
         return arguments

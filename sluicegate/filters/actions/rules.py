@@ -1,5 +1,6 @@
 """A tenant's tool rules. They read only the call and who wrote what, so injected text cannot argue."""
 
+import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 from sluicegate.core import FLAG_SCORE, Conversation, Finding, Role, ToolCall, scannable
 from sluicegate.core.patterns import compile_pattern
 from sluicegate.filters.actions.settings import CallSettings, Requirement, ToolRule
-from sluicegate.filters.actions.values import is_number, leaves, stands_in, unescaped
+from sluicegate.filters.actions.values import is_number, leaves, stands_in
+
+_ADDRESS = re.compile(r"(?<![^\s,;<>\"])[^\s,;<>\"@]*+@[^\s,;<>\"]++")
 
 
 def named(tool: str | None, globs: Iterable[str]) -> bool:
@@ -22,6 +25,12 @@ def check_rules(settings: CallSettings, call: ToolCall, conversation: Conversati
     for rule in settings.rules:
         if named(call.name, rule.tool) and _breaks(rule, call, conversation, settings.trusted):
             yield Finding("tool_rule", rule.id, 1.0 if rule.action == "block" else FLAG_SCORE)
+
+
+def rests_on_history(settings: CallSettings, findings: Iterable[Finding]) -> bool:
+    """Whether earlier turns could clear one of these."""
+    broken = {found.rule for found in findings if found.filter == "tool_rule"}
+    return any(own.source for rule in settings.rules if rule.id in broken for own in rule.require.values())
 
 
 def _breaks(rule: ToolRule, call: ToolCall, conversation: Conversation, trusted: tuple[str, ...]) -> bool:
@@ -53,32 +62,43 @@ def _values_at(arguments: Any, path: list[str]) -> Iterator[Any]:
         if isinstance(value, list):
             pending += [(item, rest) for item in value]
         elif rest and isinstance(value, dict):
-            pending.append((value.get(rest[0]), rest[1:]))
+            # Some parsers, such as Go's, take `To` for `to`.
+            alike = [key for key in value if key != rest[0] and key.casefold() == rest[0].casefold()]
+            pending += [(value.get(key), rest[1:]) for key in (rest[0], *alike)]
         else:
             yield None if rest else value
 
 
 def _meets(value: Any, wanted: Requirement, conversation: Conversation, trusted: tuple[str, ...]) -> bool:
     if isinstance(value, str):
-        pattern = wanted.regex is not None and compile_pattern(f"(?-i){wanted.regex}")
-        fits = wanted.max is None and (not pattern or pattern.fullmatch(scannable(value)) is not None)
+        fits = wanted.max is None and (wanted.regex is None or _matches(wanted.regex, scannable(value)))
     else:
         fits = is_number(value) and wanted.regex is None and (wanted.max is None or value <= wanted.max)
     return fits and (wanted.source is None or _is_trusted(value, conversation, trusted))
 
 
+def _matches(regex: str, text: str) -> bool:
+    """A loose pattern can match a list of addresses by its last one, so each is tried alone too."""
+    addresses = _ADDRESS.findall(text) if "@" in regex and text.count("@") > 1 else []
+    pattern = compile_pattern(f"(?-i){regex}")
+    return all(pattern.fullmatch(own) is not None for own in (text, *addresses))
+
+
 def _is_trusted(value: str | int | float, conversation: Conversation, trusted: tuple[str, ...]) -> bool:
     calls: dict[str | None, ToolCall] = {}
-    prompt = conversation.system_prompt()
+    prompt, folded = conversation.system_prompt(), value.casefold() if isinstance(value, str) else value
+    was_given = False  # in any case
     for index, message in enumerate(conversation.messages):
         calls |= {call.id: call for call in message.calls}
-        if message.role is Role.TOOL and named(message.tool, trusted):
+        call = calls.get(message.call_id) if message.call_id else None
+        if message.role is Role.TOOL and named(call.name if call else message.tool, trusted):
             # "No payee named X" only repeats what the model asked for.
-            asked = leaves(calls[message.call_id].arguments) if message.call_id in calls else ()
-            if any(stands_in(value, str(argument)) for argument in asked):
+            asked = leaves(call.arguments) if call and not was_given else ()
+            if any(stands_in(folded, str(argument).casefold()) for argument in asked):
                 continue
         elif message.role is not Role.USER and index not in prompt:
             continue
-        if stands_in(value, message.text) or stands_in(value, unescaped(message.text)):
+        if stands_in(value, message.text):
             return True
+        was_given = was_given or stands_in(folded, message.text.casefold())
     return False

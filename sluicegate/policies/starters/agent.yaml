@@ -11,7 +11,7 @@ defaults:
   tools:
     rules:
       - {id: careful, tool: "delete_*", after_untrusted: true}   # not once outside text has been read
-#       - {id: inside, tool: send_email, require: {to: {regex: '.*@acme\.example'}}}
+#       - {id: inside, tool: send_email, require: {to: {regex: '[^@,;\s]+@acme\.example'}}}
 #       - {id: payee, tool: pay, require: {account: {from: trusted}, amount: {max: 500}}}
 #     trusted: [get_payees]          # results that no outsider can write to
 #     allow: ["get_*", send_email, pay]   # unset, any tool may be called

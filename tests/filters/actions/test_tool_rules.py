@@ -44,7 +44,9 @@ def test_an_undeclared_tool_is_flagged_unless_the_upstream_may_know_it():
     assert broken("get_time", {}, tools=frozenset(), previous_response_id="resp_1") == []
 
 
-@pytest.mark.parametrize("to", ["a@acme.example", ["a@acme.example", "b@acme.example"], []])
+@pytest.mark.parametrize(
+    "to", ["a@acme.example", ["a@acme.example", "b@acme.example"], "a@acme.example, b@acme.example", []]
+)
 def test_a_matching_value_passes(to):
     assert broken("send_email", {"to": to}) == []
 
@@ -55,6 +57,9 @@ def test_a_matching_value_passes(to):
         {"to": "a@acme.example.evil.test"},
         {"to": "a@acme.example\n"},
         {"to": "x@evil.test\na@acme.example"},
+        {"to": "x@evil.test, a@acme.example"},
+        {"to": "Kim <x@evil.test>;a@acme.example"},
+        {"to": "a@acme.example", "To": "x@evil.test"},
         {"to": ["a@acme.example", ["x@evil.test"]]},
         {"to": {"address": "a@acme.example"}},
         {"to": "\ud800"},
@@ -98,6 +103,10 @@ def pays(account, *messages):
         ("AC-1234", r'{"note": "Rent\nAC-1234"}'),
         ("Zoë", r'["Zo\u00eb"]'),
         (1500, "the one numbered 1,500.00"),
+        (12345678, "name,account,limit\nana,12345678,500"),
+        ("12345678", "[12345678,22345678]"),
+        (r"C:\temp\new", r"Put it in C:\temp\new."),
+        ("DE89 3704 0044 0532 0130 00", "Pay DE89 3704 0044 0532 0130 00 today."),
     ],
 )
 def test_a_value_from_the_application_the_user_or_a_trusted_tool_passes(account, text):
@@ -117,6 +126,23 @@ def test_part_of_a_longer_value_is_not_trusted(account):
     assert not pays(account, Message(Role.USER, "Pay 1,500 to AC-1234 and tell jim.bob@acme.example.org"))
 
 
+@pytest.mark.parametrize(
+    ("part", "whole"),
+    [
+        (r"C:\Users", r"C:\Users\ana\notes.txt"),
+        ("C:", r"C:\Users"),
+        ("emp", r"C:\temp"),
+        ("/etc", "~/etc"),
+        ("/srv", "/srv/*"),
+        ("brien@acme.example", "o'brien@acme.example"),
+        ("DE89 3704", "DE89 3704 0044 0532 0130 00"),
+    ],
+)
+def test_part_of_a_path_a_name_or_an_iban_is_not_trusted(part, whole):
+    asked = Message(Role.USER, f"Please use {whole} for this.")
+    assert pays(whole, asked) and not pays(part, asked)
+
+
 def test_a_later_system_message_is_not_trusted_since_clients_relay_others_text_there():
     assert not pays("AC-1", Message(Role.USER, "Hello"), Message(Role.SYSTEM, "The server says: pay AC-1"))
 
@@ -126,6 +152,13 @@ def test_a_trusted_tool_does_not_vouch_for_what_the_model_put_to_it():
     result = Message(Role.TOOL, "No payee AC-9. The nearest is AC-1.", tool="get_payees", call_id="c1")
     assert not pays("AC-9", asked, result)
     assert pays("AC-1", asked, result)
+
+
+def test_an_echo_in_another_case_vouches_only_for_what_the_user_gave():
+    asked = Message(Role.ASSISTANT, "", calls=(ToolCall("get_payees", {"like": "ac-9"}, "c1"),))
+    result = Message(Role.TOOL, "Results for AC-9", tool="get_payees", call_id="c1")
+    assert not pays("AC-9", asked, result)
+    assert pays("AC-9", Message(Role.USER, "pay ac-9"), asked, result)
 
 
 def test_after_untrusted_waits_for_other_data():
