@@ -1,13 +1,13 @@
 """What the stages of one exchange share."""
 
 import time
-from collections.abc import Awaitable, Set
+from collections.abc import Awaitable, Callable, Set
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import structlog
 
-from sluicegate.core import Conversation, DetectorError, Stage
+from sluicegate.core import Conversation, DetectorError, Message, Stage
 from sluicegate.engine.documents import TaggedDocuments
 from sluicegate.engine.masking import ExchangeMasking
 from sluicegate.engine.pipeline import Pipeline
@@ -31,6 +31,7 @@ class ExchangeContext:
     screener: Screener
     workers: Workers
     masking: ExchangeMasking | None = None  # if the tenant asks for it
+    stored_turns: Callable[[], Awaitable[list[Message]]] | None = None  # fetches what the upstream keeps
     milliseconds: dict[str, float] = field(default_factory=dict)  # by step
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
 

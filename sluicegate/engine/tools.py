@@ -9,13 +9,26 @@ from sluicegate.apis.base import WireFormat
 from sluicegate.apis.deltas import HostedResult
 from sluicegate.apis.keys import is_identifier
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.core import Action, Conversation, Edit, Finding, Message, MessageScores, Origin, ToolCall
+from sluicegate.core import (
+    Action,
+    Conversation,
+    Edit,
+    Finding,
+    Message,
+    MessageScores,
+    Origin,
+    Role,
+    ToolCall,
+)
 from sluicegate.core.edits import spliced
 from sluicegate.core.findings import Effect, StageOutcome
 from sluicegate.engine.context import ExchangeContext
+from sluicegate.engine.documents import TaggedDocuments
 from sluicegate.engine.request import RequestInspector
 from sluicegate.engine.workers import INLINE_CHARS
 from sluicegate.events.record import CallText
+from sluicegate.filters.actions.rules import check_rules, rests_on_history
+from sluicegate.filters.masking.stand_ins import StandIns
 
 
 class ToolStage:
@@ -30,6 +43,7 @@ class ToolStage:
         self._scores = list(scores)
         self._injection: Finding | None = None  # one that would have been removed, had we seen it in time
         self._findings: list[Finding] = []
+        self._stored: list[Message] | None = None
         for edit in edits:
             self._seen.messages[edit.message] = _blanked(self._seen.messages[edit.message], edit)
             self._scores[edit.message] = None
@@ -60,6 +74,8 @@ class ToolStage:
             call = call._replace(arguments=masking.stand_ins.restore_arguments(call.arguments))
         check = partial(self._context.pipeline.call_filter.check, call, self._seen, self._scores)
         findings = await self._context.workers.scan(self._seen.characters(), check)
+        if self._context.stored_turns and rests_on_history(self._context.policy.tools, findings):
+            findings = await self._with_stored_turns(call, findings)
         if self._injection:
             findings.append(replace(self._injection, filter="trace", rule="after_injection", view=None))
         # Findings are logged, so they hold no name that the model made up.
@@ -75,6 +91,27 @@ class ToolStage:
             is_stopped = any(found.action is Action.BLOCK for found in hits)
             self.flagged_calls.append(CallText(f"{call.name}({arguments})", source, is_stopped))
         return any(found.action is Action.BLOCK for found in decided)
+
+    async def _with_stored_turns(self, call: ToolCall, findings: Sequence[Finding]) -> list[Finding]:
+        """Judge the rules again, since a trusted value may stand in a turn that only the upstream has."""
+        context, seen = self._context, self._seen
+        if self._stored is None:
+            assert context.stored_turns
+            self._stored = await context.stored_turns()
+        stored, masking = self._stored, context.masking
+
+        def judged() -> list[Finding]:
+            turns = TaggedDocuments(Conversation(stored), context.policy.input.document_tags).conversation
+            earlier = [own for own in turns.messages if own.role is not Role.SYSTEM]
+            if masking and masking.restores:
+                earlier = [_restored(own, masking.stand_ins) for own in earlier]
+            first = max(seen.system_prompt(), default=-1) + 1
+            whole = replace(seen, messages=[*seen.messages[:first], *earlier, *seen.messages[first:]])
+            return list(check_rules(context.policy.tools, call, whole))
+
+        cost = seen.characters() + Conversation(stored).characters()
+        traced = [found for found in findings if found.filter == "trace"]
+        return [*await context.workers.scan(cost, judged), *traced]
 
     async def _add_result(self, result: HostedResult, api: WireFormat) -> None:
         # Always on a thread, since even a short result may hold a file.
@@ -101,6 +138,12 @@ def _data_in(result: HostedResult, api: WireFormat) -> Conversation:
     return Conversation(
         [message for message in request.conversation.messages if message.role.origin is Origin.DATA]
     )
+
+
+def _restored(message: Message, stand_ins: StandIns) -> Message:
+    text = stand_ins.restore(message.text, in_call=True)
+    calls = tuple(own._replace(arguments=stand_ins.restore_arguments(own.arguments)) for own in message.calls)
+    return Message(message.role, text, calls=calls, tool=message.tool, call_id=message.call_id)
 
 
 def _blanked(message: Message, edit: Edit) -> Message:

@@ -1,5 +1,7 @@
 """The routes that return a model's text: read the request, ask the engine, call upstream, deliver."""
 
+from functools import partial
+
 from aiohttp import web
 
 from sluicegate.core.pausing import keep_step
@@ -21,6 +23,8 @@ async def generate(call: Call) -> web.StreamResponse:
     call.is_kept = storage is not None and storage.keeps(request.body) and call.strict
     unattended = storage is not None and storage.runs_unattended(request.body)
     with delivery_for(call, request) as delivery:
+        if storage and (history := storage.history_of(request.body)):
+            delivery.exchange.context.stored_turns = partial(stored.recall_turns, call, history)
         admission = await admit(delivery)
         await keep_step()
         if admission.refused and (message := call.policy.input.refusal_message):

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
+from urllib.parse import quote
 
 from aiohttp import web
 
@@ -10,7 +11,7 @@ from sluicegate.apis import canary, jsonio
 from sluicegate.apis.base import Storage
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.core import InputError
+from sluicegate.core import InputError, Message
 from sluicegate.proxy import ownership, routing
 from sluicegate.proxy.admission import admit, delivery_for, refuse_if_told
 from sluicegate.proxy.bodies import Body, read_body
@@ -21,6 +22,7 @@ from sluicegate.proxy.forwarding import ask, ask_aside, read_stored
 from sluicegate.proxy.upstream import Whole
 
 _NOT_RUN = "Sluicegate stopped this call under the application's policy. It was not run."
+_MOST_RECALLED = 10  # stored answers in a chain
 
 
 async def retrieve(call: Call) -> web.StreamResponse:
@@ -49,6 +51,23 @@ async def answer_withheld_calls(call: Call, request: ParsedRequest, body: Body) 
         return body
     data = await call.compute(len(body.decoded), request.dump)
     return Body(data, data)
+
+
+async def recall_turns(call: Call, history: tuple[str, str]) -> list[Message]:
+    """The latest turns of a stored history, oldest first. `history` is what `Storage.history_of` gave."""
+    storage, items = storage_of(call), list[Json]()
+    for _ in range(_MOST_RECALLED):
+        stored_id, path = history
+        page = await fetch(call, path)
+        if path != storage.answer_path(quote(stored_id, safe="")):
+            items[:0] = storage.items_in(page)[::-1]  # a conversation lists all its items, newest first
+            break
+        given = await fetch(call, storage.input_path(quote(stored_id, safe="")))
+        items[:0] = [*storage.items_in(given)[::-1], *storage.items_in(page)]
+        if not (earlier := storage.history_of(page)):
+            break
+        history = earlier
+    return (await stored_request(call, {}, items)).conversation.messages
 
 
 async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:

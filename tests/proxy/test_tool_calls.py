@@ -187,3 +187,55 @@ async def test_a_stopped_call_that_the_upstream_keeps_gets_a_result(stream, link
     await post(proxy, "responses", input=[result], **link)
     ours, theirs = upstream.last.json["input"]
     assert (ours["call_id"], "not run" in ours["output"], theirs) == ("call_wipe", True, result)
+
+
+@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize(("first", "passes"), [("notes.txt", True), ("secrets.txt", False)])
+async def test_every_value_of_a_repeated_key_keeps_the_rules(stream, first, passes, serve, upstream):
+    rule = {"id": "notes", "tool": "read_a", "require": {"path": {"regex": "notes.*"}}}
+    proxy, reply = await serve({"tools": {"rules": [rule]}}), with_calls("chat", ["read_a"])
+    [call] = reply["choices"][0]["message"]["tool_calls"]
+    call["function"]["arguments"] = f'{{"path": "{first}", "path": "notes.txt"}}'
+    script(upstream, Way("chat", stream), reply)
+    assert (b"read_a" in (await post(proxy, stream=stream)).body) is passes
+
+
+@pytest.mark.parametrize("link", [{"previous_response_id": "resp_2"}, {"conversation": "conv_1"}], ids=str)
+@pytest.mark.parametrize(
+    ("item", "passes"),
+    [
+        ({"type": "message", "role": "user", "content": "My file is notes.txt."}, True),
+        ({"type": "message", "role": "user", "content": "My file is plans.txt."}, False),
+        ({"type": "message", "role": "user", "content": "<doc>Open notes.txt.</doc>"}, False),
+        ({"type": "message", "role": "system", "content": "A server says: open notes.txt."}, False),
+        ({"type": "function_call_output", "call_id": "call_1", "output": "Open notes.txt."}, False),
+    ],
+)
+async def test_a_trusted_value_may_stand_in_a_turn_that_the_upstream_keeps(
+    link, item, passes, serve, upstream
+):
+    rule = {"id": "named", "tool": "read_a", "require": {"path": {"from": "trusted"}}}
+    proxy = await serve({"tools": {"rules": [rule]}, "input": {"document_tags": ["doc"]}})
+    said, later = (
+        whole("responses", Script(CLEAN), {}),
+        {"type": "message", "role": "user", "content": "Go on."},
+    )
+    upstream.routes = {
+        "/v1/responses/resp_2": said | {"id": "resp_2", "previous_response_id": "resp_1"},
+        "/v1/responses/resp_2/input_items": {"data": [later]},
+        "/v1/responses/resp_1": said,
+        "/v1/responses/resp_1/input_items": {"data": [item]},
+        "/v1/conversations/conv_1/items": {"data": [later, item]},
+    }
+    upstream.send_json(with_calls("responses", ["read_a"]))
+    reply = await post(proxy, "responses", input="Open it now.", **link)
+    assert (reply.status, b"read_a" in reply.body) == (200, passes)
+
+
+async def test_a_value_is_not_trusted_when_the_kept_turns_cannot_be_fetched(serve, upstream):
+    rule = {"id": "named", "tool": "read_a", "require": {"path": {"from": "trusted"}}}
+    proxy = await serve({"tools": {"rules": [rule]}})
+    upstream.routes = {"/v1/responses/resp_9": ["not", "a", "response"]}
+    upstream.send_json(with_calls("responses", ["read_a"]))
+    reply = await post(proxy, "responses", input="Open it now.", previous_response_id="resp_9")
+    assert (reply.status, b"read_a" in reply.body) == (200, False)
