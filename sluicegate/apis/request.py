@@ -131,9 +131,9 @@ class ParsedRequest:
         body = self.body
         metadata = body.get("metadata")
         self.conversation.user = (
-            _text(body.get("safety_identifier"))
-            or _text(body.get("user"))
-            or (_text(metadata.get("user_id")) if isinstance(metadata, dict) else None)
+            _name(body.get("safety_identifier"))
+            or _name(body.get("user"))
+            or (_name(metadata.get("user_id")) if isinstance(metadata, dict) else None)
         )
         self.bypasses += options.bypasses(body)
         for key, value in body.items():
@@ -245,6 +245,11 @@ def _place_in(body: Json, sources: Sequence[Slot]) -> str:
 def _place_name(key: str) -> str:
     """It goes in a header, so a key that could be an attack is not repeated."""
     return key if key in options.KNOWN or (is_identifier(key) and not has_words(key)) else "options"
+
+
+def _name(value: Any) -> str | None:
+    """Applications often number their users, and some upstreams accept that."""
+    return str(value) if type(value) is int else _text(value)
 
 
 def _text(value: Any) -> str | None:

@@ -137,6 +137,12 @@ async def test_identity_comes_from_the_header_then_the_body(serve):
     assert bob not in anns
 
 
+async def test_a_numbered_user_is_an_identity(proxy):
+    replies = [await post(proxy, user=user) for user in (7, "7", 8)]
+    number, text, other = [(await proxy.event(reply)).identity for reply in replies]
+    assert number == text != other
+
+
 async def test_routes_that_generate_nothing_pass_through(proxy, upstream):
     upstream.routes["/v1/embeddings"] = {"data": [{"embedding": [0.5], "index": 0}]}
     upstream.routes["/v1/messages/count_tokens"] = {"input_tokens": 9}
