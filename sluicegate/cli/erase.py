@@ -4,17 +4,21 @@ import argparse
 import asyncio
 import re
 import sys
+import time
 from pathlib import Path
 
 from sluicegate.cli import options
 from sluicegate.core import Identity, InputError
+from sluicegate.core.settings import unknown
 from sluicegate.events.store import EventStore, Search
+from sluicegate.events.store.audit import AuditEntry, about_identity
 from sluicegate.policies.loading import load_policies
 from sluicegate.policies.schema import DEFAULT_TENANT
 from sluicegate.sessions import Sessions
 from sluicegate.sessions.stores import RedisUrl
 from sluicegate.tuning.recorded import open_store
 
+_OPERATOR = "(command line)"
 _WARNING = "This identity is an API key. Erase the events of every user whom it did not name? [y/N] "
 
 
@@ -33,12 +37,16 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("this policy lists tenants, so name one with --tenant")
     if args.user == "":
         raise InputError("--user is empty")
-    # Any name will do, since a tenant that has left the policy may still have records.
     tenant = args.tenant or DEFAULT_TENANT
     identity = args.identity or Identity.of(tenant, args.user).hash
     with open_store(policies.events, args.state_dir) as store:
+        # A tenant that has left the policy may still have records.
+        known = list(policies.tenants or [DEFAULT_TENANT])
+        if tenant not in known and not store.select(1, 0, Search(tenants=[tenant])):
+            raise InputError(unknown("tenant", tenant, known))
         if sys.stdin.isatty() and _is_shared_key(store, tenant, identity) and input(_WARNING).lower() != "y":
             raise InputError("nothing was erased")
+        store.audit.add(AuditEntry(time.time(), _OPERATOR, None, "erase", tenant, about_identity(identity)))
         erased = store.erase(tenant, identity)
     asyncio.run(_erase_session(policies.state.redis, args.state_dir, tenant, identity))
     found = f"Erased {erased} event{'s' * (erased > 1)}" if erased else "Found no events"

@@ -31,6 +31,8 @@ async def test_one_identity_is_erased_under_a_running_server(erase, tmp_path, ca
             )
         assert await asyncio.to_thread(erase, "--tenant=shop", who) == 0
         assert [event["identity"] for event in store.select(9)] == [BOB.hash]
+        [entry] = store.audit.newest(None, 9)
+        assert entry[1:] == ("(command line)", None, "erase", "shop", f"identity {ANN.hash[:8]}")
     assert [bool(await sessions.blocked_for("shop", one.hash)) for one in (ANN, BOB)] == [False, True]
     assert "Erased 1 event " in capsys.readouterr().out
     await sessions.close()
@@ -47,6 +49,14 @@ async def test_one_identity_is_erased_under_a_running_server(erase, tmp_path, ca
 def test_an_erasure_that_cannot_be_right_is_refused(erase, capsys, arguments, message):
     assert erase(*arguments) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_tenant_must_be_in_the_policy_or_have_records(erase, tmp_path, capsys):
+    with closing(EventStore.open(load_policies().events, tmp_path)) as store:
+        stored(store, make_event(tenant="gone", identity=Identity.of("gone", "ann").hash))
+        assert erase("--tenant=shpo", "--user=ann") == 2
+        assert "did you mean 'shop'" in capsys.readouterr().err
+        assert erase("--tenant=gone", "--user=ann") == 0 and not store.select(9)
 
 
 def test_an_erasure_that_did_not_reach_redis_is_not_reported_as_done(erase, tmp_path, capsys):

@@ -9,6 +9,7 @@ from sluicegate.console.queries import Person, Scope, Thread
 from sluicegate.console.visit import Backend, Visit
 from sluicegate.events.outcomes import new_hits
 from sluicegate.events.store import EventStore, Search
+from sluicegate.events.store.audit import about_identity
 from sluicegate.events.store.passages import Passage, place_of
 from sluicegate.events.summary import Summary
 
@@ -70,7 +71,7 @@ async def conversation(visit: Visit) -> dict[str, Any]:
 async def unblock(visit: Visit) -> dict[str, Any]:
     person, sessions = _person(visit, Person), visit.backend.sessions
     await sessions.unblock(person.tenant, person.identity)
-    await visit.audit("unblock", person.tenant, _shortened(person))
+    await visit.audit("unblock", person.tenant, about_identity(person.identity))
     if sessions.degraded:
         raise web.HTTPServiceUnavailable(text="the session store is unavailable: do this again later")
     return await identity(visit)
@@ -78,7 +79,7 @@ async def unblock(visit: Visit) -> dict[str, Any]:
 
 async def erase(visit: Visit) -> dict[str, Any]:
     person, backend = _person(visit, Person), visit.backend
-    await visit.audit("erase", person.tenant, _shortened(person))
+    await visit.audit("erase", person.tenant, about_identity(person.identity))
     await backend.just_finished()
     try:
         erased = await backend.run(backend.store.erase, person.tenant, person.identity)
@@ -91,11 +92,6 @@ def _person(visit: Visit, model: type[Who]) -> Who:
     person = visit.query(model)
     visit.operator.reach(person.tenant)
     return person
-
-
-def _shortened(person: Person) -> str:
-    """The audit log outlasts an erasure, so it has only the start of the hash."""
-    return f"identity {person.identity[:8]}"
 
 
 async def _sanctions(backend: Backend, tenant: str, identity: str) -> list[dict[str, Any]]:

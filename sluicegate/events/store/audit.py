@@ -18,6 +18,11 @@ class AuditEntry(NamedTuple):
 _COLUMNS = ", ".join(AuditEntry._fields)
 
 
+def about_identity(identity: str) -> str:
+    """The audit log outlasts an erasure, so it has only the start of the hash."""
+    return f"identity {identity[:8]}"
+
+
 class AuditLog:
     def __init__(self, database: Database) -> None:
         self._database = database
