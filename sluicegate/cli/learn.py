@@ -17,7 +17,7 @@ from sluicegate.events.store.database import FILE_NAME
 from sluicegate.policies.schema import Policy
 from sluicegate.policies.tenants import PolicySet
 from sluicegate.tuning.examples import Example, read_examples
-from sluicegate.tuning.learning import HeadEffect, Learned, Learner, closest_benign
+from sluicegate.tuning.learning import HeadEffect, Learned, Learner, NothingToLearn, closest_benign
 from sluicegate.tuning.output import policy_snippet, printable, replacing, table
 from sluicegate.tuning.rates import Rate
 from sluicegate.tuning.recorded import labelled_prompts, open_store, tenant_policy
@@ -55,7 +55,14 @@ def run(args: argparse.Namespace) -> int:
     check_outputs({"--out": out, "--export": args.export}, [*inputs, *policy_files(args.policy, heads=False)])
     check_outputs({"--export": args.export}, policy_files(args.policy))
     examples = _examples(args, policies, tenant)
-    learned = asyncio.run(_learn(policies, policy, examples))
+    try:
+        learned = asyncio.run(_learn(policies, policy, examples))
+    except NothingToLearn as reason:
+        if not args.export:
+            raise
+        _export(examples, args.export)
+        print(f"Wrote {args.export}, and no head, since there is {reason}.")
+        return 0
     print(_report(learned))
     if losses := learned.losses:
         print(_refusal(losses, examples), file=sys.stderr)

@@ -31,6 +31,10 @@ _FIRMLY_CAUGHT = 0.85  # well above the threshold, so that adding a line break c
 _LONGEST_WRAPPING = 500  # characters
 
 
+class NothingToLearn(InputError):
+    """The detectors already agree with every label."""
+
+
 class HeadEffect(NamedTuple):
     example: Example
     before: Action  # with no head
@@ -77,7 +81,7 @@ class Learner:
         if not any(
             text.missed or (text.alarms and not text.attack) for text in (texts[e.digest] for e in examples)
         ):
-            raise InputError("nothing to learn: no benign row is flagged, and no attack is missed")
+            raise NothingToLearn("nothing to learn: no benign row is flagged, and no attack is missed")
         background = [self._text(example) for example in known]
         block_from = {
             Role.USER: min(self._decider.levels.block, BLOCK_SCORE),
