@@ -47,10 +47,9 @@ _SIGNIFICANT = {
     YAML_FLOW: re.compile(r"^[^\w(]|[\[\]{}:#,]"),
 }
 _CELLS = [
-    re.compile(rf'(?:"((?:[^"]++|"")*+)"|([^{mark}\r\n]*+))(?:{mark}|(\r?\n|\Z))')
+    re.compile(rf'(?:"((?:[^"]++|"")*+)"|([^{mark}\r\n]*+))(?:{mark}|([\r\n]++|\Z))')
     for mark in ("\t", ",", ";")
 ]
-_FEWEST_ROWS, _MOST_HEADING_WORDS = 3, 4
 _KEY = re.compile(r"[\w$@.-]{1,32}(?: [\w.-]{1,16}){0,2}")
 _NOT_TEXT = re.compile(r"\s*+(?!\w*\d{9})(?:[\d.:+TZ -]{1,32}|[\w~]{1,24})\s*+")
 _COLON = re.compile(r"""["']?\s*:""")
@@ -66,6 +65,10 @@ class Value(NamedTuple):
     view: View
     quoting: tuple[int, ...] = ()  # innermost first
     is_fixed: bool = False  # a short key, a number, a date or one word, which holds no sentence
+
+    @property
+    def is_cell(self) -> bool:
+        return CELL in self.quoting or QUOTED_CELL in self.quoting
 
 
 def part_of(view: View, start: int, end: int) -> View:
@@ -139,22 +142,25 @@ def _strings_in(text: str, nesting: int) -> _Found:
 
 
 def _cells(text: str, pattern: re.Pattern[str]) -> _Found:
-    """CSV and the like: a row of short headings, and then rows of as many cells."""
+    """CSV and the like: a row of headings, and then rows of as many cells. Gives those that hold text."""
     found: _Found = []
-    at = rows = columns = 0
+    at = rows = columns = column = 0
     end = len(text.rstrip("\r\n"))
     while cell := pattern.match(text, at, end):
         group, style = (2, CELL) if cell[1] is None else (1, QUOTED_CELL)
-        found.append((*cell.span(group), style))
-        if not rows and (cell[group].count(" ") >= _MOST_HEADING_WORDS or cell[group].startswith(" ")):
+        own, is_last, at, column = cell[group], cell[3] is not None, cell.end(), column + 1
+        # Prose has a space after its commas. Only a first heading may be empty, as it is over an index.
+        if (style == CELL and own[:1] == " ") or not (own or rows or column == 1):
             break
-        if cell[3] is not None:
-            rows, columns = rows + 1, columns or len(found)
-            if columns < 2 or len(found) != rows * columns:
+        if own and not _NOT_TEXT.fullmatch(own):
+            found.append((*cell.span(group), style))
+        if is_last:
+            rows, columns = rows + 1, columns or column
+            if column != columns or columns < 2 + (text[0] in "\t,;"):
                 break
-            if cell.end() == end:
-                return found if rows >= _FEWEST_ROWS else []
-        at = cell.end()
+            if at == end:
+                return found if rows > 1 else []
+            column = 0
     return []
 
 

@@ -118,7 +118,19 @@ class OrderFinder:
         for at in (seed, first, last):
             if (block := outline.blocks[at]) and outline.is_wrapper(block, first, last):
                 first, last = min(first, block.first), max(last, block.last)
-        self._removed.update(range(first, last + 1), self._encoded(first, last))
+        self._removed.update(range(first, last + 1), self._encoded(first, last), self._rest_of_row(last))
+
+    def _rest_of_row(self, last: int) -> Iterator[int]:
+        """A delimiter may part an order from its payload, so later cells keep only names and the like."""
+        sentences = self._sentences
+        for at in range(last + 1, len(sentences) if self._values[sentences[last].value].is_cell else 0):
+            before, own = sentences[at - 1], sentences[at]
+            if at == last + 1 and before.text.endswith(":"):
+                yield at
+            if own.value != before.value and "\n" in self._text[before.end : own.start]:
+                break
+            if own.value != sentences[last].value and (own.text.count(" ") > 2 or ADDRESS.search(own.text)):
+                yield at
 
     def _end_of_order(self, seed: int, step: int) -> int:
         end, chance = seed, 1.0
