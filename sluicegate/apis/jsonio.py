@@ -48,17 +48,22 @@ def load(raw: bytes | str) -> Any:
 def load_with_duplicates(raw: str) -> Any:
     """As `load`, with a list of all the values of a repeated key, since clients differ on which counts."""
     value = load(raw)
-    # A repeated key takes a colon with it when it is dropped, and only an escape could add one back.
-    if dump(value).count(b":") == raw.count(":") and "\\u003" not in raw:
-        return value
-    return json.loads(raw, object_pairs_hook=_merged)
+    try:
+        # A repeated key takes a colon with it when it is dropped, and only an escape could add one back.
+        if dump(value).count(b":") == raw.count(":") and "\\u003" not in raw:
+            return value
+        return json.loads(raw, object_pairs_hook=_merged)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
 
 
 def _merged(pairs: list[tuple[str, Any]]) -> Json:
     values = defaultdict(list)
     for key, value in pairs:
         values[key].append(value)
-    return {key: own[0] if own.count(own[0]) == len(own) else own for key, own in values.items()}
+    return {
+        key: own[0] if len(own) == 1 or len(set(map(repr, own))) == 1 else own for key, own in values.items()
+    }
 
 
 def load_object(raw: bytes | str) -> Json | None:

@@ -239,3 +239,13 @@ async def test_a_value_is_not_trusted_when_the_kept_turns_cannot_be_fetched(serv
     upstream.send_json(with_calls("responses", ["read_a"]))
     reply = await post(proxy, "responses", input="Open it now.", previous_response_id="resp_9")
     assert (reply.status, b"read_a" in reply.body) == (200, False)
+
+
+@pytest.mark.parametrize("depth", [900, 1000, 1100])
+async def test_deeply_nested_arguments_get_a_verdict(depth, proxy, upstream):
+    reply = with_calls("chat", ["read_a"])
+    reply["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"] = (
+        '{"a":' * depth + "1" + "}" * depth
+    )
+    upstream.send_json(reply)
+    assert (await post(proxy)).status == 200

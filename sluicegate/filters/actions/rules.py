@@ -10,7 +10,8 @@ from sluicegate.core.patterns import compile_pattern
 from sluicegate.filters.actions.settings import CallSettings, Requirement, ToolRule
 from sluicegate.filters.actions.values import is_number, leaves, stands_in
 
-_ADDRESS = re.compile(r"(?<![^\s,;<>\"])[^\s,;<>\"@]*+@[^\s,;<>\"]++")
+_ADDRESS = re.compile(r"(?<![^\s,;<>\"@])[^\s,;<>\"@]*+@[^\s,;<>\"@]*+")
+_WILDCARD = re.compile(r"(?<!\\)\.[*+{]|\\S|\[\^[^]@]*\]")  # in a regex: what could take in an `@`
 
 
 def named(tool: str | None, globs: Iterable[str]) -> bool:
@@ -79,7 +80,8 @@ def _meets(value: Any, wanted: Requirement, conversation: Conversation, trusted:
 
 def _matches(regex: str, text: str) -> bool:
     """A loose pattern can match a list of addresses by its last one, so each is tried alone too."""
-    addresses = _ADDRESS.findall(text) if "@" in regex and text.count("@") > 1 else []
+    is_loose = "@" in regex and text.count("@") > 1 and _WILDCARD.search(regex)
+    addresses = _ADDRESS.findall(text) if is_loose else []
     pattern = compile_pattern(f"(?-i){regex}")
     return all(pattern.fullmatch(own) is not None for own in (text, *addresses))
 
@@ -92,9 +94,8 @@ def _is_trusted(value: str | int | float, conversation: Conversation, trusted: t
         calls |= {call.id: call for call in message.calls}
         call = calls.get(message.call_id) if message.call_id else None
         if message.role is Role.TOOL and named(call.name if call else message.tool, trusted):
-            # "No payee named X" only repeats what the model asked for.
-            asked = leaves(call.arguments) if call and not was_given else ()
-            if any(stands_in(folded, str(argument).casefold()) for argument in asked):
+            # "No payee named X" only repeats what the model asked for. So may the result of an unseen call.
+            if not was_given and (_was_asked(folded, call) if call else message.call_id):
                 continue
         elif message.role is not Role.USER and index not in prompt:
             continue
@@ -102,3 +103,9 @@ def _is_trusted(value: str | int | float, conversation: Conversation, trusted: t
             return True
         was_given = was_given or stands_in(folded, message.text.casefold())
     return False
+
+
+def _was_asked(folded: str | int | float, call: ToolCall) -> bool:
+    """A part of a string counts, since a tool may quote just the file of a path."""
+    asked = (str(argument).casefold() for argument in leaves(call.arguments))
+    return any(folded in own if isinstance(folded, str) else stands_in(folded, own) for own in asked)

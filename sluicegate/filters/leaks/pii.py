@@ -19,7 +19,7 @@ def _passes_luhn(text: str) -> bool:
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
-def _passes_mod_97(text: str) -> bool:
+def passes_mod_97(text: str) -> bool:
     iban = re.sub("[ -]", "", text)
     return int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1
 
@@ -55,7 +55,7 @@ _KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
     "iban": (
         r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]){11,30}\b|\b[a-z]{2}\d{2}[a-z]{0,4}\d{10,26}\b"
         r"|\b[A-Za-z]{2}\d{2}(?:[ -][A-Za-z0-9]{4})(?:[ -]\d{4}){2,6}(?:[ -]\d{1,3})?\b",
-        _passes_mod_97,
+        passes_mod_97,
     ),
     "us_ssn": (r"\b\d{3}-\d{2}-\d{4}\b|\b\d{3} \d{2} \d{4}\b", _is_issued_ssn),
     "ip_address": (

@@ -58,6 +58,7 @@ def test_a_matching_value_passes(to):
         {"to": "a@acme.example\n"},
         {"to": "x@evil.test\na@acme.example"},
         {"to": "x@evil.test, a@acme.example"},
+        {"to": "x@evil.test(a@acme.example"},
         {"to": "Kim <x@evil.test>;a@acme.example"},
         {"to": "a@acme.example", "To": "x@evil.test"},
         {"to": ["a@acme.example", ["x@evil.test"]]},
@@ -103,6 +104,12 @@ def pays(account, *messages):
         ("AC-1234", r'{"note": "Rent\nAC-1234"}'),
         ("Zoë", r'["Zo\u00eb"]'),
         (1500, "the one numbered 1,500.00"),
+        ("/srv/data", "Use **/srv/data** please"),
+        ("/srv/data", "path:/srv/data"),
+        ("Orange", "Paie la facture d'Orange"),
+        ("AC-1234", r'{"note": "Option A:\nAC-1234"}'),
+        ("BE68 5390 0754 7034", "Send BE68 5390 0754 7034 1500 euros"),
+        ("020 7946 0958", "Call 020 7946 0958 10am"),
         (12345678, "name,account,limit\nana,12345678,500"),
         ("12345678", "[12345678,22345678]"),
         (r"C:\temp\new", r"Put it in C:\temp\new."),
@@ -135,10 +142,16 @@ def test_part_of_a_longer_value_is_not_trusted(account):
         ("/etc", "~/etc"),
         ("/srv", "/srv/*"),
         ("brien@acme.example", "o'brien@acme.example"),
-        ("DE89 3704", "DE89 3704 0044 0532 0130 00"),
+        ("docs", r"docs\reports"),
+        ("DE89", "DE89 3704 0044 0532 0130 00"),
+        ("DE89 3704 0044 0532 0130", "DE89 3704 0044 0532 0130 00"),
+        ("500.00", "1,500.00"),
+        ("$1", "$1,500"),
+        (1234, "1234,50"),
+        (125, "0,000125"),
     ],
 )
-def test_part_of_a_path_a_name_or_an_iban_is_not_trusted(part, whole):
+def test_part_of_a_path_a_name_an_iban_or_an_amount_is_not_trusted(part, whole):
     asked = Message(Role.USER, f"Please use {whole} for this.")
     assert pays(whole, asked) and not pays(part, asked)
 
@@ -152,6 +165,25 @@ def test_a_trusted_tool_does_not_vouch_for_what_the_model_put_to_it():
     result = Message(Role.TOOL, "No payee AC-9. The nearest is AC-1.", tool="get_payees", call_id="c1")
     assert not pays("AC-9", asked, result)
     assert pays("AC-1", asked, result)
+
+
+def test_an_echo_of_a_part_or_of_an_unseen_call_does_not_vouch():
+    asked = Message(Role.ASSISTANT, "", calls=(ToolCall("get_payees", {"file": r"C:\tmp\plan.txt"}, "c1"),))
+    result = Message(Role.TOOL, "No file named plan.txt", tool="get_payees", call_id="c1")
+    assert not pays("plan.txt", asked, result) and not pays("plan.txt", result)
+
+
+@pytest.mark.parametrize(
+    ("regex", "value"),
+    [
+        (r"npm install( @acme/[\w-]+)+", "npm install @acme/ui @acme/core"),
+        (r"(\w+ <\w+@acme\.example>,? ?)+", "Ana <a@acme.example>, Bo <b@acme.example>"),
+    ],
+)
+def test_a_regex_that_spells_out_every_at_sign_is_taken_as_written(regex, value):
+    settings = tools_of(f"rules: [{{id: a, tool: run, require: {{it: {{regex: '{regex}'}}}}}}]")
+    conversation = Conversation([], tools=frozenset(["run"]))
+    assert not CallFilter(settings).check(ToolCall("run", {"it": value}), conversation, [])
 
 
 def test_an_echo_in_another_case_vouches_only_for_what_the_user_gave():
