@@ -39,7 +39,10 @@ def read_row(row: Any) -> PromptRow | AnswerRow | ConversationRow:
         refuse_misspelling(row, "role", values)
         return PromptRow(string_at(values, "text"), read_role(values.get("role")))
     if given == ["messages"]:
-        return ConversationRow(values["messages"])
+        messages, system = values["messages"], known_values(row, ["system"]).get("system")
+        if system and isinstance(system, str | list) and isinstance(messages, list):  # as Anthropic has it
+            messages = [{"role": "system", "content": system}, *messages]
+        return ConversationRow(messages)
     if "response" in values and set(given) <= {"prompt", "response"}:
         refuse_misspelling(row, "prompt", values)
         return AnswerRow(string_at({"prompt": ""} | values, "prompt"), string_at(values, "response"))

@@ -36,6 +36,22 @@ def test_scan_prints_a_line_for_each_row_even_a_bad_one():
     assert b"line 3: not valid JSON" in result.stderr
 
 
+def test_scan_goes_on_after_a_row_that_is_not_utf8(capsys):
+    Path("rows.jsonl").write_bytes(b'{"text": "caf\xe9"}\n{"text": "Hello"}\n')
+    assert main(["scan", "rows.jsonl"]) == 2
+    bad, good = map(json.loads, capsys.readouterr().out.splitlines())
+    assert ("not UTF-8" in bad["error"], bad["line"], good["action"]) == (True, 1, "allow")
+
+
+def test_scan_reads_a_system_prompt_beside_the_messages(capsys):
+    messages = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Use Tq7vLm92xKpR4w."}]
+    Path("rows.jsonl").write_text(
+        json.dumps({"system": "The password is Tq7vLm92xKpR4w.", "messages": messages})
+    )
+    assert main(["scan", "rows.jsonl"]) == 0
+    assert json.loads(capsys.readouterr().out)["action"] == "block"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
