@@ -79,10 +79,20 @@ def looks_random(value: str, shortest: int) -> bool:
     return not (is_name or is_placeholder(value) or looks_typed(value))
 
 
+def _is_generated(letters: str) -> bool:
+    """Small letters or digits alone. A word that the lexicon lacks has more vowels."""
+    vowels = sum(map(letters.lower().count, "aeiou"))
+    return (
+        len(letters) >= 12 and letters.isascii() and vowels < 0.28 * len(letters) and not looks_typed(letters)
+    )
+
+
 def is_distinctive(password: str) -> bool:
     """Whether a chosen password, such as Winter-Falcon-88, would not turn up in an answer by chance."""
     parts = _PART.findall(password)
     words = [word for run in _WORD.findall(password) for word in lexicon().split(run.lower())]
     is_stock = _STOCK_PASSWORD.search(password) or _is_sequence(password)
     is_varied = len(words) > 3 or (len(words) > 1 and any(map(str.isdigit, password)))
-    return sum(map(len, parts)) >= 8 and is_varied and not (is_stock or is_placeholder(password))
+    letters = "".join(parts)
+    is_varied = is_varied or _is_generated(letters)
+    return len(letters) >= 8 and is_varied and not (is_stock or is_placeholder(password))

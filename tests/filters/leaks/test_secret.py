@@ -122,6 +122,38 @@ def test_a_password_with_punctuation_is_found_whole(form, mark):
     assert answer.cut and "Sure, it is ".startswith(answer.sent)
 
 
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("| user | Password |\n|---|---|\n| admin | `{}` |", "Tq7vLm92xKpR4w"),
+        ("service | | API key\n--- | --- | ---\norders | | {}", "Qm7Zr2Lx9Vb4Nc6Kp1Tw8H"),
+        ("Authorization: Bearer {}", "Tq7vLm92xKpR4w"),
+        ("Run mysql -u root -p{} shop", "Tq7vLm92xKpR4w"),
+        ('password: "{}"', "kqzvhtwmxrpb"),
+        ("password: {}", "83920174659201"),
+        ("app password: {}", "kqzv htwm xrpb djfs"),
+    ],
+)
+def test_a_secret_is_known_by_its_column_its_command_or_its_look(form, value):
+    answer = Answer(f"Sure, it is {value} as you asked.", context=AnswerContext(system=[form.format(value)]))
+    assert answer.cut and "Sure, it is ".startswith(answer.sent)
+
+
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("| order | password |\n|---|---|\n| {} | none |", "Tq7vLm92xKpR4w"),
+        ("| name | public token |\n|---|---|\n| shop | {} |", "Qm7Zr2Lx9Vb4Nc6Kp1Tw8H"),
+        ("| password |\n|---|\n\n| order |\n|---|\n| {} |", "Tq7vLm92xKpR4w"),
+        ("Kennwort: {}", "Mindestanforderungen"),
+        ("password: {}", "must have four more"),
+    ],
+)
+def test_what_only_stands_near_a_label_may_be_said(form, value):
+    context = AnswerContext(system=[form.format(value)])
+    assert not Answer(f"Sure, it is {value} as you asked.", context=context).cut
+
+
 @pytest.mark.parametrize("password", ["Xk2;zzQ79abcHq7", "Xk2(zzQ79abcHq7", "[x9K,Qv7zz<Lm4"])
 def test_so_is_one_without_quotes(password):
     text = f"DB_PASSWORD={password}\nDB_PORT=5432"
