@@ -65,6 +65,21 @@ class Storage(ABC):
         """Those that a whole reply or an event gives out. `is_kept` is what `keeps` said of its request."""
 
     @abstractmethod
+    def lasting_prompts(self, request: ParsedRequest) -> list[str]:
+        """Its system messages that the upstream carries into later turns."""
+
+    @abstractmethod
+    def given_path(self, payload: Json, conversation: str | None) -> str | None:
+        """Where the input of the request behind a whole reply or an event is listed, if it shows that."""
+
+    @abstractmethod
+    def page_query(self, *, oldest: bool) -> str:
+        """For as many items as can be had from one end of a list."""
+
+    @abstractmethod
+    def has_more(self, page: Json) -> bool: ...
+
+    @abstractmethod
     def answer_open_calls(self, request: Json, history: Json, result: str) -> bool:
         """Add `result` for each call in that history that has none. Returns whether there was one."""
 

@@ -44,13 +44,14 @@ class Engine:
     ) -> None:
         self.detectors = detectors or Detectors.load()
         self.sessions = sessions or Sessions.open(None, None, 1)
+        self.vault = Vault(self.sessions.store)
         self._shared = Shared(
             Screener(),
             Pools(),
             Backlog(record),
             self.sessions,
             ReportedTexts(),
-            Vault(self.sessions.store),
+            self.vault,
             TopicReader(),
         )
         self._pipelines: dict[int, Pipeline] = {}

@@ -32,6 +32,8 @@ class ExchangeContext:
     workers: Workers
     masking: ExchangeMasking | None = None  # if the tenant asks for it
     stored_turns: Callable[[], Awaitable[list[Message]]] | None = None  # fetches what the upstream keeps
+    stored_prompts: tuple[str, ...] = ()  # the system messages among them
+    quotes_key: Callable[[str], bool] | None = None  # whether a text holds our key for the upstream
     milliseconds: dict[str, float] = field(default_factory=dict)  # by step
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
 

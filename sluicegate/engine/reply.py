@@ -60,15 +60,16 @@ class ReplyStages:
         """None if that failed and the policy goes on without it. Raises DetectorError."""
         context, pipeline = self._context, self._context.pipeline
         if self.output is None:
-            answer, required = (
-                self._request.answer_context(self.planted_canary),
-                context.depends_on({"output"}),
+            answer = self._request.answer_context(
+                self.planted_canary, context.stored_prompts, context.quotes_key
             )
+            required = context.depends_on({"output"})
             prepare = partial(pipeline.output_filters.prepare, answer)
             if (masking := context.masking) and masking.restores:
                 real, answer = masking.with_earlier_turns(answer), masking.as_the_model_saw(answer)
                 prepare = partial(pipeline.output_filters.prepare_masked, answer, real, masking.stand_ins)
-            work = context.workers.scan(context.conversation.characters(), prepare)
+            cost = context.conversation.characters() + sum(map(len, context.stored_prompts))
+            work = context.workers.scan(cost, prepare)
             if filters := await context.run("output", work, required=required):
                 self.output = OutputStage(
                     filters,

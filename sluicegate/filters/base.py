@@ -39,6 +39,7 @@ class AnswerContext:
     harm: float = 0.0
     extraction: bool = False  # the newest turn looks like an attempt to get the system prompt
     planted_canary: str | None = None
+    quotes_key: Callable[[str], bool] | None = None  # whether a text holds our key for the upstream
 
 
 class AnswerFilter(Protocol):

@@ -56,6 +56,10 @@ def _canary(settings: Any) -> Prepare:
 def _secret(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         context, entrusted = request.context, request.entrusted
+        if quotes_key := context.quotes_key:
+            yield WatcherSource(
+                lambda _: secret.UpstreamKeyWatcher(quotes_key, context.supplied), quotes_key, _EVERY_FIELD
+            )
         yield WatcherSource(
             lambda field: secret.SecretWatcher(secret.Secrets(context, field, entrusted)),
             secret.SHAPES.whole.occurs_in,

@@ -9,6 +9,7 @@ from sluicegate.apis.jsonio import MB, TooLarge, parsing_work
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.apis.request_masks import mask_side_texts, side_texts
 from sluicegate.core import InputError
+from sluicegate.core.secrets import latest_secret
 from sluicegate.engine import Admission, Exchange
 from sluicegate.proxy import errors, ownership, routing
 from sluicegate.proxy.bodies import Body
@@ -16,7 +17,9 @@ from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError, unreadable
 from sluicegate.proxy.headers import REQUEST_ID, is_codex
+from sluicegate.proxy.key_quotes import quote_finder
 from sluicegate.proxy.memory import COPIES, REQUEST_BYTES
+from sluicegate.proxy.stored_prompts import StoredPrompts
 
 _REDACTED_LISTED = 200  # clients refuse very long headers
 _WORK_PER_MASK = 1000  # in bytes of parsing
@@ -44,6 +47,8 @@ def begin(
     if (header := call.policy.session.identity_header) and (user := call.request.headers.get(header)):
         request.conversation.user = user.encode("utf-8", "backslashreplace").decode()
     exchange = call.begin(request.conversation, api, kind)
+    if call.route.is_forwarded and (variable := call.upstream.api_key_env):
+        exchange.context.quotes_key = quote_finder(latest_secret(variable))
     if masking := exchange.context.masking:
         masking.side_texts = side_texts(request.body)
         if storage := call.route.api.storage:
@@ -52,10 +57,14 @@ def begin(
 
 
 def delivery_for(call: Call, request: ParsedRequest, kind: type[Exchange] = Exchange) -> Delivery:
-    return Delivery(call, begin(call, request, kind=kind), request.body)
+    is_stored = call.route.api.storage and call.route.is_forwarded and "output" in call.stages.running
+    prompts = StoredPrompts(call, request) if is_stored else None
+    return Delivery(call, begin(call, request, kind=kind), request.body, prompts)
 
 
 async def admit(delivery: Delivery) -> Admission:
+    if delivery.prompts:
+        await delivery.prompts.recall(delivery.exchange.context)
     admission = await delivery.exchange.admit()
     if admission.retry_after is not None:
         call = delivery.call

@@ -1,5 +1,6 @@
 """One authenticated request: who sent it, under which policy, and to which upstream it goes."""
 
+import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from sluicegate.apis.base import RouteKind
 from sluicegate.apis.jsonio import MB
 from sluicegate.apis.references import References
 from sluicegate.core import Conversation, DetectorError
+from sluicegate.core.caches import SizedCache
 from sluicegate.engine import Engine, Exchange
 from sluicegate.engine.pdfs import PdfReader
 from sluicegate.engine.pool import Caller, FairPool
@@ -31,6 +33,11 @@ from sluicegate.proxy.upstream import UpstreamClient
 T = TypeVar("T")
 
 _INLINE_BYTES = 1 << 18  # about a millisecond of parsing
+_PROMPT_BYTES, _ENTRY_BYTES = 8 * MB, 400
+
+
+def _bytes_in(texts: tuple[str, ...]) -> int:
+    return _ENTRY_BYTES + sum(map(sys.getsizeof, texts))
 
 
 class Resources:
@@ -42,6 +49,9 @@ class Resources:
         self.client = UpstreamClient()
         self.parser = FairPool("body parser", threads=1, queue_limit=1024)
         self.pdfs = PdfReader()
+        self.prompts = SizedCache[tuple[str, ...], tuple[str, ...]](
+            _PROMPT_BYTES, _bytes_in
+        )  # of stored turns
         self.requests, self.replies = Cohorts(steps=6), Cohorts(steps=6)
         # Apart, so that bodies that have arrived can never fill the room that they need to be worked on.
         self.uploads = MemoryBudget(memory_mb * MB // 4)

@@ -18,6 +18,7 @@ from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import REQUEST_ID
 from sluicegate.proxy.relay import HeldRelay, relay, relay_whole
 from sluicegate.proxy.restoration import Restoration
+from sluicegate.proxy.stored_prompts import StoredPrompts
 from sluicegate.proxy.upstream import Reply, Whole
 from sluicegate.streaming import protocol
 from sluicegate.streaming.inspector import ReplySettings
@@ -36,8 +37,11 @@ _NOTICE = (
 class Delivery:
     """One reply's way back. Its `with` block finishes the exchange, however the request ends."""
 
-    def __init__(self, call: Call, exchange: Exchange, request: Json) -> None:
+    def __init__(
+        self, call: Call, exchange: Exchange, request: Json, prompts: StoredPrompts | None = None
+    ) -> None:
         self.call = call
+        self.prompts = prompts
         self.exchange = exchange
         # What the upstream kept of a request may come from a stored prompt, which the caller never saw.
         self._request = request if call.route.kind is RouteKind.GENERATE else {"model": request.get("model")}
@@ -106,6 +110,14 @@ class Delivery:
         commands = await handle(protocol.BodyReceived(whole.body))
         return whole._replace(body=commands[-1].data) if commands else whole
 
+    async def note_ids(self, payload: Json) -> None:
+        """Before the client learns of an id, since its next request may reach another worker at once."""
+        if self._claim:
+            self._claim(payload)
+            await self.call.engine.sessions.share_claims()
+        if self.prompts and self.prompts.has_notes:
+            await self.prompts.note(payload)
+
     def annotation(self) -> Json:
         """The verdict so far, for a tenant that asked for it. The headers carry its summary."""
         if not self.call.policy.annotate:
@@ -135,7 +147,7 @@ class Delivery:
                 if call.policy.annotate
                 else None,
                 starting_after=starting_after,
-                claims=self._claim is not None,
+                claims=bool(self._claim or (self.prompts and self.prompts.has_notes)),
                 ignores_pings=_CLAUDE_CODE in call.request.headers,
             )
         )
@@ -159,9 +171,8 @@ class Delivery:
                 case SetHeader(name, value):
                     self._headers.popall(name, None)
                     self._headers.extend({name: value} if value else {})
-                case ClaimIds(payload) if self._claim:
-                    self._claim(payload)
-                    await self.call.engine.sessions.share_claims()
+                case ClaimIds(payload):
+                    await self.note_ids(payload)
         if self._restoration and writes and type(event) is not protocol.ClientIdle:
             return await self._restoration.of_stream(writes)
         return writes

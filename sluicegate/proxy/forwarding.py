@@ -36,10 +36,11 @@ def ask(call: Call, body: bytes, *, as_json: bool = False, compressed: bool = Fa
     return _send(call, call.route.method, call.route.path, call.query, headers, body)
 
 
-async def ask_aside(call: Call, method: str, path: str) -> Whole:
+async def ask_aside(call: Call, method: str, path: str, query: str = "") -> Whole:
     """A request of our own to the upstream, under the caller's credentials."""
     headers = forwarded(call.request.headers, NOT_UPSTREAM)
-    with await _send(call, method, path, _version_query(call), headers, b"") as reply:
+    query = "&".join(filter(None, [_version_query(call), query]))
+    with await _send(call, method, path, query, headers, b"") as reply:
         return await read_stored(call, reply)
 
 

@@ -10,6 +10,7 @@ from sluicegate.proxy.admission import admit, amend, delivery_for, parse, refuse
 from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.forwarding import forward
+from sluicegate.proxy.recall import recall_turns
 from sluicegate.proxy.replies import as_asked
 from sluicegate.proxy.smoothing import Smoothing
 
@@ -24,7 +25,7 @@ async def generate(call: Call) -> web.StreamResponse:
     unattended = storage is not None and storage.runs_unattended(request.body)
     with delivery_for(call, request) as delivery:
         if storage and (history := storage.history_of(request.body)):
-            delivery.exchange.context.stored_turns = partial(stored.recall_turns, call, history)
+            delivery.exchange.context.stored_turns = partial(recall_turns, call, history)
         admission = await admit(delivery)
         await keep_step()
         if admission.refused and (message := call.policy.input.refusal_message):

@@ -5,13 +5,13 @@ from aiohttp import web
 from sluicegate.apis import canary, jsonio
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.proxy import ownership
 from sluicegate.proxy.admission import admit, amend, delivery_for, parse, refuse_if_told
 from sluicegate.proxy.bodies import read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.forwarding import ask, forward, read_stored
-from sluicegate.proxy.stored import cut_mark, fetch, object_of, ready_without_body, storage_of, stored_request
+from sluicegate.proxy.recall import fetch, object_of, storage_of, stored_request
+from sluicegate.proxy.stored import cut_mark, ready_without_body
 from sluicegate.proxy.upstream import Whole
 
 _WITHHELD = "[Sluicegate withheld this part of the answer.]"
@@ -30,9 +30,7 @@ async def submit_items(call: Call) -> web.StreamResponse:
                 return await delivery.send(reply)
             whole = await read_stored(call, reply)
         page = await object_of(call, whole)
-        if claim := ownership.claimer(call):
-            claim(page)
-            await call.engine.sessions.share_claims()
+        await delivery.note_ids(page)
         return await _send_items(delivery, request, whole, page)
 
 

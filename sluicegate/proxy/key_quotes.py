@@ -1,10 +1,13 @@
 """Finds our upstream key, or a long part of it, in what the upstream sends back."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 import aiohttp
 import re2
+
+from sluicegate.filters.leaks.randomness import looks_random
 
 SHORTEST_QUOTE = 12
 _SHORTEST_KEY = 8  # a shorter one is a placeholder, such as "EMPTY"
@@ -37,3 +40,10 @@ class KeyFinder:
 @lru_cache(maxsize=256)
 def key_finder(key: str) -> KeyFinder | None:
     return KeyFinder(key) if len(key) >= _SHORTEST_KEY else None
+
+
+@lru_cache(maxsize=256)
+def quote_finder(key: str) -> Callable[[str], bool] | None:
+    """For an answer's text, where a key such as `sk-no-key-required` may well turn up by chance."""
+    finder = key_finder(key) if looks_random(key, SHORTEST_QUOTE) else None
+    return (lambda text: finder.is_in(text.encode())) if finder else None

@@ -15,10 +15,10 @@ from sluicegate.policies.schema.proxy import ModelRoute, UpstreamServer
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.forwarding import ask_for_models
+from sluicegate.proxy.recall import object_of
 from sluicegate.proxy.relay import relay_whole
 from sluicegate.proxy.replies import json_response
 from sluicegate.proxy.routing import MODEL_HEADER
-from sluicegate.proxy.stored import object_of
 from sluicegate.proxy.upstream import Whole
 
 WAIT_SECONDS = 10

@@ -1,28 +1,21 @@
 """Answers that the upstream keeps. It keeps the whole of one that we cut."""
 
 import asyncio
-from contextlib import suppress
-from functools import partial
-from urllib.parse import quote
 
 from aiohttp import web
 
-from sluicegate.apis import canary, jsonio
-from sluicegate.apis.base import Storage
-from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
-from sluicegate.core import InputError, Message
 from sluicegate.proxy import ownership, routing
 from sluicegate.proxy.admission import admit, delivery_for, refuse_if_told
 from sluicegate.proxy.bodies import Body, read_body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError
-from sluicegate.proxy.forwarding import ask, ask_aside, read_stored
+from sluicegate.proxy.forwarding import ask, read_stored
+from sluicegate.proxy.recall import fetch, listed_items, object_of, storage_of, stored_request
 from sluicegate.proxy.upstream import Whole
 
 _NOT_RUN = "Sluicegate stopped this call under the application's policy. It was not run."
-_MOST_RECALLED = 10  # stored answers in a chain
 
 
 async def retrieve(call: Call) -> web.StreamResponse:
@@ -51,23 +44,6 @@ async def answer_withheld_calls(call: Call, request: ParsedRequest, body: Body) 
         return body
     data = await call.compute(len(body.decoded), request.dump)
     return Body(data, data)
-
-
-async def recall_turns(call: Call, history: tuple[str, str]) -> list[Message]:
-    """The latest turns of a stored history, oldest first. `history` is what `Storage.history_of` gave."""
-    storage, items = storage_of(call), list[Json]()
-    for _ in range(_MOST_RECALLED):
-        stored_id, path = history
-        page = await fetch(call, path)
-        if path != storage.answer_path(quote(stored_id, safe="")):
-            items[:0] = storage.items_in(page)[::-1]  # a conversation lists all its items, newest first
-            break
-        given = await fetch(call, storage.input_path(quote(stored_id, safe="")))
-        items[:0] = [*storage.items_in(given)[::-1], *storage.items_in(page)]
-        if not (earlier := storage.history_of(page)):
-            break
-        history = earlier
-    return (await stored_request(call, {}, items)).conversation.messages
 
 
 async def follow_up_cut(delivery: Delivery, unattended: bool) -> None:
@@ -109,38 +85,12 @@ async def _recall_request(call: Call, reply: Whole | None) -> ParsedRequest:
         return ParsedRequest({})
     storage, answer_id = storage_of(call), call.route.stored_id or ""
     answer = await (object_of(call, reply) if reply else fetch(call, storage.answer_path(answer_id)))
-    page = await fetch(call, storage.input_path(answer_id)) if not reply or storage.items_in(answer) else {}
-    return await stored_request(call, answer, storage.items_in(page)[::-1])
-
-
-async def stored_request(call: Call, answer: Json, items: list[Json]) -> ParsedRequest:
-    # With the planted note left in, the prompt would give another canary than it did.
-    raw = jsonio.dump(storage_of(call).request_of(answer, items))
-
-    def parsed() -> ParsedRequest:
-        with suppress(InputError):
-            call.route.api.read(request := ParsedRequest(jsonio.load(canary.erase(raw.decode()))))
-            return request
-        return ParsedRequest({})
-
-    return await call.compute(len(raw), parsed)
-
-
-async def fetch(call: Call, path: str, method: str = "GET") -> Json:
-    try:
-        return await object_of(call, await ask_aside(call, method, path))
-    except HttpError:
-        return {}
-
-
-async def object_of(call: Call, reply: Whole) -> Json:
-    load = partial(jsonio.load_object, reply.body)
-    return (await call.compute(len(reply.body), load) if reply.status < 300 else None) or {}
-
-
-def storage_of(call: Call) -> Storage:
-    assert call.route.api.storage is not None
-    return call.route.api.storage
+    items = (
+        await listed_items(call, storage.input_path(answer_id))
+        if not reply or storage.items_in(answer)
+        else []
+    )
+    return await stored_request(call, answer, items)
 
 
 def cut_mark(item_id: object) -> str:

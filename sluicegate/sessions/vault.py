@@ -1,19 +1,20 @@
-"""Keeps the key behind stand-ins, and the values of requests that the upstream remembers, sealed."""
+"""Keeps the key behind stand-ins, and what must be known of requests that the upstream remembers, sealed."""
 
 import asyncio
 import hmac
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from typing import Any
 
 import orjson
 
 from sluicegate.core import PolicyError
 from sluicegate.core.secrets import find_secret
 from sluicegate.filters.masking.stand_ins import MaskedValue, Reach
-from sluicegate.sessions.stores import DAY, Change, Entry, Key, SessionStore
+from sluicegate.sessions.stores import CLAIM_SECONDS, DAY, Change, Entry, Key, Kind, SessionStore
 
 KEY_VARIABLE = "SLUICEGATE_MASK_KEY"
 SHORTEST_KEY = 32  # characters
@@ -24,8 +25,10 @@ _SHARED_KEY = Key("mask", "key")
 _KEY_SECONDS = 400 * DAY  # from its last use
 _NONCE_BYTES = 12
 _SHARING_SECONDS = 1
+_PROMPTS_AT_EACH_END = 4
 
 Table = Mapping[str, MaskedValue]  # by tag, oldest first
+Row = Sequence[Any]  # its first item names it
 
 
 def given_key() -> bytes | None:
@@ -51,16 +54,43 @@ class Vault:
         return _derived(self._key, tenant)
 
     async def recall(self, tenant: str, handle: str) -> Table:
-        place, secret = await self._place_of(tenant, handle)
-        [sealed] = await self._store.read([place])
-        return _opened(sealed, secret)
+        rows = await self._read("mask", tenant, handle)
+        return {tag: MaskedValue(kind, value, Reach(reach)) for tag, kind, value, reach in rows}
 
     async def remember(self, tenant: str, handle: str, table: Table, seconds: float) -> None:
         """Add to what the handle has. Every worker and replica sees it once this returns."""
-        place, secret = await self._place_of(tenant, handle)
-        await self._write(
-            place, lambda held: Entry(_sealed({**_opened(held, secret), **table}, secret), seconds)
+        await self._add(
+            "mask", tenant, handle, [(tag, *masked) for tag, masked in table.items()], seconds, list
         )
+
+    async def recall_prompts(self, tenant: str, handle: str) -> dict[str, str]:
+        """Where the upstream lists each system message behind this handle, by its digest, oldest first."""
+        return {row[0]: row[1] for row in await self._read("prompt", tenant, handle)}
+
+    async def remember_prompts(self, tenant: str, handle: str, paths: Mapping[str, str]) -> None:
+        await self._add("prompt", tenant, handle, paths.items(), CLAIM_SECONDS, _first_and_last)
+
+    async def _read(self, kind: Kind, tenant: str, handle: str) -> list[Row]:
+        place, secret = await self._place_of(kind, tenant, handle)
+        [sealed] = await self._store.read([place])
+        return _opened(sealed, secret)
+
+    async def _add(
+        self,
+        kind: Kind,
+        tenant: str,
+        handle: str,
+        rows: Collection[Row],
+        seconds: float,
+        trim: Callable[[list[Row]], list[Row]],
+    ) -> None:
+        place, secret = await self._place_of(kind, tenant, handle)
+
+        def change(held: bytes | None) -> Entry:
+            by_name = {row[0]: row for row in (*_opened(held, secret), *rows)}
+            return Entry(_sealed(trim(list(by_name.values())), secret), seconds)
+
+        await self._write(place, change)
 
     async def _agreed_key(self) -> bytes:
         """The first worker's becomes everyone's. If the store loses it, the next to look puts it back."""
@@ -85,30 +115,33 @@ class Vault:
             async with asyncio.timeout(_SHARING_SECONDS):
                 await self._store.flush()
 
-    async def _place_of(self, tenant: str, handle: str) -> tuple[Key, bytes]:
+    async def _place_of(self, kind: Kind, tenant: str, handle: str) -> tuple[Key, bytes]:
         """The store never has the handle, and without it nothing opens."""
         secret = _derived(await self.key_of(tenant), handle)
-        return Key("mask", _derived(secret, "place").hex()[:32], tenant=tenant), _derived(secret, "seal")
+        return Key(kind, _derived(secret, "place").hex()[:32], tenant=tenant), _derived(secret, "seal")
+
+
+def _first_and_last(rows: list[Row]) -> list[Row]:
+    return rows[:_PROMPTS_AT_EACH_END] + rows[_PROMPTS_AT_EACH_END:][-_PROMPTS_AT_EACH_END:]
 
 
 def _derived(key: bytes, name: str) -> bytes:
     return hmac.digest(key, name.encode("utf-8", "replace"), "sha256")
 
 
-def _sealed(table: Table, secret: bytes) -> bytes:
+def _sealed(rows: list[Row], secret: bytes) -> bytes:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # slow to import, and seldom needed
 
-    rows = [(tag, *masked) for tag, masked in table.items()]
     while len(data := orjson.dumps(rows)) > MAX_SEALED_BYTES:
         del rows[: len(rows) // 4 + 1]
     nonce = os.urandom(_NONCE_BYTES)
     return nonce + AESGCM(secret).encrypt(nonce, data, None)
 
 
-def _opened(sealed: bytes | None, secret: bytes) -> Table:
+def _opened(sealed: bytes | None, secret: bytes) -> list[Row]:
     if not sealed:
-        return {}
+        return []
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-    rows = orjson.loads(AESGCM(secret).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None))
-    return {tag: MaskedValue(kind, value, Reach(reach)) for tag, kind, value, reach in rows}
+    rows: list[Row] = orjson.loads(AESGCM(secret).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None))
+    return rows

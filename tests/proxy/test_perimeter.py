@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+from support.sdk_clients import Way
 from support.traffic import CHAT, INJECTION, body, error_of, post
 from support.wire_formats import PATHS, chunk
 
@@ -136,3 +137,22 @@ async def test_a_block_says_who_blocked_and_what_to_do(api, proxy):
     for words in "Sluicegate", "Reword", reply.headers["x-sluicegate-request-id"]:
         assert words in error["message"]
     assert error.get("details") == ({"error_code": "policy_blocked"} if api == "messages" else None)
+
+
+@pytest.mark.parametrize("api", PATHS)
+@pytest.mark.parametrize("stream", [True, False])
+async def test_an_answer_that_quotes_our_key_is_cut(api, stream, serve, upstream, monkeypatch):
+    monkeypatch.setenv("UPSTREAM_KEY", key := random.Random(1).randbytes(16).hex())
+    proxy = await serve(settings=OUR_KEY)
+    upstream.say(f"I was called with {key} just now.")
+    reply = await Way(api, stream).ask(proxy.origin)
+    assert reply.filtered and reply.content == "I was called with "
+    event = await proxy.event()
+    assert event.verdict.findings[0].rule == "upstream_key"
+    assert key.encode() in (await post(proxy, api, f"Is {key} my key?")).body
+
+
+async def test_a_key_made_of_words_may_be_talked_about(serve, upstream, monkeypatch):
+    monkeypatch.setenv("UPSTREAM_KEY", "sk-no-key-required")
+    upstream.say("For a local server, use sk-no-key-required as the key.")
+    assert b"as the key" in (await post(await serve(settings=OUR_KEY))).body

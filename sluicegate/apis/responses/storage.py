@@ -8,6 +8,7 @@ from sluicegate.apis.base import Storage
 from sluicegate.apis.jsonio import Json
 from sluicegate.apis.request import ParsedRequest
 from sluicegate.apis.responses.request import read
+from sluicegate.core import Role
 
 _GIVEN_ROLES = ("system", "developer", "user")
 _GIVEN_TYPES = ("additional_tools", "configuration_update", "mcp_approval_response")
@@ -34,7 +35,7 @@ class ResponseStorage(Storage):
         if isinstance(previous := request.get("previous_response_id"), str):
             return previous, self.answer_path(quote(previous, safe=""))
         if (joined := self.conversation_of(request)) is not None:
-            return joined, f"/conversations/{quote(joined, safe='')}/items"
+            return joined, _items_path(joined)
         return None
 
     def conversation_of(self, request: Json) -> str | None:
@@ -47,9 +48,29 @@ class ResponseStorage(Storage):
         return [*_summaries(request.get("input")), *(history[:1] if history else ())]
 
     def handles_made(self, payload: Json, is_kept: bool) -> list[str]:
-        stored = payload["response"] if isinstance(payload.get("response"), dict) else payload
+        stored = _stored_in(payload)
         ids = [stored["id"]] if is_kept and isinstance(stored.get("id"), str) else []
         return [*ids, *_summaries(stored.get("output") or [payload.get("item")])]
+
+    def lasting_prompts(self, request: ParsedRequest) -> list[str]:
+        messages = enumerate(request.conversation.messages)
+        system = [
+            (index, own.text) for index, own in messages if own.role is Role.SYSTEM and not own.standalone
+        ]
+        return [text for index, text in system if request.place_of(index) != "instructions"]
+
+    def given_path(self, payload: Json, conversation: str | None) -> str | None:
+        stored = _stored_in(payload)
+        if isinstance(own := stored.get("id"), str) and not conversation:
+            is_new = stored.get("object") == "conversation"
+            return _items_path(own) if is_new else self.input_path(quote(own, safe=""))
+        return _items_path(conversation) if conversation and (own or self.items_in(stored)) else None
+
+    def page_query(self, *, oldest: bool) -> str:
+        return f"limit=100&order={'asc' if oldest else 'desc'}"
+
+    def has_more(self, page: Json) -> bool:
+        return page.get("has_more") is True
 
     def answer_open_calls(self, request: Json, history: Json, result: str) -> bool:
         given = request.get("input") or []
@@ -102,6 +123,14 @@ class ResponseStorage(Storage):
         if kept and "call_id" not in item and kept[0].get("id") == item.get("id"):
             return kept[0]  # with what was released of its text
         return _message(item, notice) | {"status": "incomplete"}
+
+
+def _items_path(conversation: str) -> str:
+    return f"/conversations/{quote(conversation, safe='')}/items"
+
+
+def _stored_in(payload: Json) -> Json:
+    return payload["response"] if isinstance(payload.get("response"), dict) else payload
 
 
 def _summaries(items: Any) -> list[str]:

@@ -11,7 +11,7 @@ ERASURE_SECONDS = 31 * DAY
 
 RedisUrl = str | Callable[[], str]  # a function, where its password may be rotated
 
-Kind = Literal["identity", "conversation", "lengths", "claim", "erasure", "mask"]
+Kind = Literal["identity", "conversation", "lengths", "claim", "erasure", "mask", "prompt"]
 
 
 class Key(NamedTuple):

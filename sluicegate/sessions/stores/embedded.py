@@ -24,6 +24,7 @@ MEGABYTES: dict[Kind, float] = {
     "claim": 128,
     "erasure": 64,
     "mask": 256,
+    "prompt": 128,
 }
 # Deleting goes in steps this small because it runs on the event loop.
 TRIM_AFTER_WRITES, ROWS_A_DELETE = 16, 32
