@@ -69,8 +69,8 @@ class Storage(ABC):
         """Its system messages that the upstream carries into later turns."""
 
     @abstractmethod
-    def given_path(self, payload: Json, conversation: str | None) -> str | None:
-        """Where the input of the request behind a whole reply or an event is listed, if it shows that."""
+    def given_paths(self, payload: Json, conversation: str | None) -> list[str]:
+        """Where the system messages that were just given can be fetched, if this reply or event shows it."""
 
     @abstractmethod
     def page_query(self, *, oldest: bool) -> str:

@@ -13,6 +13,7 @@ from sluicegate.engine.masking import ExchangeMasking
 from sluicegate.engine.pipeline import Pipeline
 from sluicegate.engine.screening import Screener
 from sluicegate.engine.workers import Workers
+from sluicegate.filters.leaks.upstream_key import KeyFinder
 from sluicegate.policies.modes import Stages
 from sluicegate.policies.schema import Policy
 
@@ -33,7 +34,8 @@ class ExchangeContext:
     masking: ExchangeMasking | None = None  # if the tenant asks for it
     stored_turns: Callable[[], Awaitable[list[Message]]] | None = None  # fetches what the upstream keeps
     stored_prompts: tuple[str, ...] = ()  # the system messages among them
-    quotes_key: Callable[[str], bool] | None = None  # whether a text holds our key for the upstream
+    stored_quotes: tuple[str, ...] = ()  # what users and tools also wrote of those
+    upstream_key: KeyFinder | None = None  # finds the one that Sluicegate sent
     milliseconds: dict[str, float] = field(default_factory=dict)  # by step
     unscanned: list[str] = field(default_factory=list)  # why, for each thing that was not read
 

@@ -8,6 +8,7 @@ from sluicegate.core import Edit, Finding, MessageScores, Role
 from sluicegate.engine.context import ExchangeContext
 from sluicegate.engine.request import RequestInspector
 from sluicegate.engine.tools import ToolStage
+from sluicegate.filters.base import AnswerContext
 from sluicegate.policies.answers import AnswerDecider
 from sluicegate.streaming.inspector import ReplySettings, ResponseInspector
 from sluicegate.streaming.output import OutputStage
@@ -60,10 +61,7 @@ class ReplyStages:
         """None if that failed and the policy goes on without it. Raises DetectorError."""
         context, pipeline = self._context, self._context.pipeline
         if self.output is None:
-            answer = self._request.answer_context(
-                self.planted_canary, context.stored_prompts, context.quotes_key
-            )
-            required = context.depends_on({"output"})
+            answer, required = self._answer_context(), context.depends_on({"output"})
             prepare = partial(pipeline.output_filters.prepare, answer)
             if (masking := context.masking) and masking.restores:
                 real, answer = masking.with_earlier_turns(answer), masking.as_the_model_saw(answer)
@@ -105,6 +103,17 @@ class ReplyStages:
         self.output = output if was_prepared else None
         output = output and replace(output)
         return self._inspector(settings, output), output
+
+    def _answer_context(self) -> AnswerContext:
+        context, answer = self._context, self._request.answer_context(self.planted_canary)
+        if not (context.stored_prompts or context.upstream_key):
+            return answer
+        return replace(
+            answer,
+            system=[*answer.system, *(text for text in context.stored_prompts if text not in answer.system)],
+            supplied=[*context.stored_quotes, *answer.supplied],
+            upstream_key=context.upstream_key,
+        )
 
     def _inspector(self, settings: ReplySettings, output: OutputStage | None) -> ResponseInspector:
         may_redact = self._context.pipeline.output.may_redact

@@ -168,13 +168,7 @@ class RequestInspector:
             scores[index] = self._new_scores.get(index, result.scores)
         return scores
 
-    def answer_context(
-        self,
-        planted_canary: str | None,
-        stored_prompts: Sequence[str],
-        quotes_key: Callable[[str], bool] | None,
-    ) -> AnswerContext:
-        system = self._conversation.texts(Role.SYSTEM)
+    def answer_context(self, planted_canary: str | None) -> AnswerContext:
         attack, harm, extraction = 0.0, 0.0, False
         for index, (result, _) in self._results.items():
             if index >= self._newest:
@@ -182,13 +176,12 @@ class RequestInspector:
                 extraction |= "extraction" in result.scores.signature_hits
         return AnswerContext(
             prompt=_latest_prompt(self._conversation.messages),
-            system=system + [text for text in stored_prompts if text not in system],
+            system=self._conversation.texts(Role.SYSTEM),
             supplied=self._conversation.texts(Role.USER, Role.TOOL),
             attack=attack,
             harm=harm,
             extraction=extraction or attack >= FLAG_SCORE,
             planted_canary=planted_canary,
-            quotes_key=quotes_key,
         )
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from sluicegate.core import Field, Finding, Role
+from sluicegate.filters.leaks.upstream_key import KeyFinder
 from sluicegate.text.view import View
 
 __all__ = [
@@ -39,7 +40,7 @@ class AnswerContext:
     harm: float = 0.0
     extraction: bool = False  # the newest turn looks like an attempt to get the system prompt
     planted_canary: str | None = None
-    quotes_key: Callable[[str], bool] | None = None  # whether a text holds our key for the upstream
+    upstream_key: KeyFinder | None = None  # finds the one that Sluicegate sent
 
 
 class AnswerFilter(Protocol):

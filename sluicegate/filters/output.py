@@ -17,6 +17,7 @@ from sluicegate.filters.leaks import addresses, encoding, image, instructions, p
 from sluicegate.filters.leaks.canary import CanaryWatcher, compiled_canaries
 from sluicegate.filters.leaks.decoded import DecodedTextJudge
 from sluicegate.filters.leaks.pii import PiiWatcher, compiled_personal_data
+from sluicegate.filters.leaks.upstream_key import UpstreamKeyWatcher
 from sluicegate.filters.masking.stand_ins import StandIns
 from sluicegate.filters.masking.watcher import StandInWatcher
 from sluicegate.filters.registry import GUARD, Registration, by_name, pattern_ids
@@ -56,9 +57,10 @@ def _canary(settings: Any) -> Prepare:
 def _secret(settings: Any) -> Prepare:
     def prepare(request: PreparedFilters) -> Iterator[WatcherSource]:
         context, entrusted = request.context, request.entrusted
-        if quotes_key := context.quotes_key:
+        key = context.upstream_key
+        if key and key.is_random and not any(map(key.is_whole_in, context.supplied)):
             yield WatcherSource(
-                lambda _: secret.UpstreamKeyWatcher(quotes_key, context.supplied), quotes_key, _EVERY_FIELD
+                lambda _: UpstreamKeyWatcher(key), lambda text: key.is_in(text.encode()), _EVERY_FIELD
             )
         yield WatcherSource(
             lambda field: secret.SecretWatcher(secret.Secrets(context, field, entrusted)),

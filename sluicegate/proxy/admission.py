@@ -11,13 +11,13 @@ from sluicegate.apis.request_masks import mask_side_texts, side_texts
 from sluicegate.core import InputError
 from sluicegate.core.secrets import latest_secret
 from sluicegate.engine import Admission, Exchange
+from sluicegate.filters.leaks.upstream_key import key_finder
 from sluicegate.proxy import errors, ownership, routing
 from sluicegate.proxy.bodies import Body
 from sluicegate.proxy.call import Call
 from sluicegate.proxy.delivery import Delivery
 from sluicegate.proxy.errors import HttpError, unreadable
 from sluicegate.proxy.headers import REQUEST_ID, is_codex
-from sluicegate.proxy.key_quotes import quote_finder
 from sluicegate.proxy.memory import COPIES, REQUEST_BYTES
 from sluicegate.proxy.stored_prompts import StoredPrompts
 
@@ -48,7 +48,7 @@ def begin(
         request.conversation.user = user.encode("utf-8", "backslashreplace").decode()
     exchange = call.begin(request.conversation, api, kind)
     if call.route.is_forwarded and (variable := call.upstream.api_key_env):
-        exchange.context.quotes_key = quote_finder(latest_secret(variable))
+        exchange.context.upstream_key = key_finder(latest_secret(variable))
     if masking := exchange.context.masking:
         masking.side_texts = side_texts(request.body)
         if storage := call.route.api.storage:

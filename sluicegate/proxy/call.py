@@ -1,6 +1,5 @@
 """One authenticated request: who sent it, under which policy, and to which upstream it goes."""
 
-import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,11 +32,8 @@ from sluicegate.proxy.upstream import UpstreamClient
 T = TypeVar("T")
 
 _INLINE_BYTES = 1 << 18  # about a millisecond of parsing
-_PROMPT_BYTES, _ENTRY_BYTES = 8 * MB, 400
 
-
-def _bytes_in(texts: tuple[str, ...]) -> int:
-    return _ENTRY_BYTES + sum(map(sys.getsizeof, texts))
+PromptCache = SizedCache[tuple[str, ...], tuple[str, ...]]  # the system messages of stored turns
 
 
 class Resources:
@@ -49,9 +45,7 @@ class Resources:
         self.client = UpstreamClient()
         self.parser = FairPool("body parser", threads=1, queue_limit=1024)
         self.pdfs = PdfReader()
-        self.prompts = SizedCache[tuple[str, ...], tuple[str, ...]](
-            _PROMPT_BYTES, _bytes_in
-        )  # of stored turns
+        self.prompts: dict[str, PromptCache] = {}  # by tenant
         self.requests, self.replies = Cohorts(steps=6), Cohorts(steps=6)
         # Apart, so that bodies that have arrived can never fill the room that they need to be worked on.
         self.uploads = MemoryBudget(memory_mb * MB // 4)
@@ -84,6 +78,7 @@ class Call:
     makes_ids: bool = True  # the reply may name something new that the upstream stores
     is_kept: bool = False  # the upstream keeps the answer, whatever we cut from it
     history_id: str | None = None  # of the stored history that this request continues
+    listed_prompts: dict[str, list[str]] = field(default_factory=dict)  # those fetched for it, by path
     made_ids: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:

@@ -13,10 +13,10 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from sluicegate.apis.jsonio import MB
+from sluicegate.filters.leaks.upstream_key import key_finder
 from sluicegate.policies.schema.proxy import Limits, UpstreamServer
 from sluicegate.proxy.errors import HttpError
 from sluicegate.proxy.headers import NOT_DOWNSTREAM, forwarded
-from sluicegate.proxy.key_quotes import KeyQuoted, key_finder
 
 FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)  # TimeoutError is an OSError
 SLICE_BYTES = 1 << 18  # a longer body is written in slices, as the other side takes them
@@ -25,6 +25,10 @@ _DECODED = ("identity", "gzip", "deflate", "br", "zstd")  # aiohttp decodes thes
 _RETRY = ("retry-after", "x-should-retry")
 _IDLE_SECONDS = 4  # uvicorn, Node and llama.cpp hang up after 5, perhaps just as a request sets out
 _READ_BYTES = 1 << 15  # past twice this, a slow client pauses the upstream
+
+
+class KeyQuoted(aiohttp.ClientError):
+    """A reply's body quotes our key."""
 
 
 class Whole(NamedTuple):

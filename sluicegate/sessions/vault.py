@@ -25,7 +25,7 @@ _SHARED_KEY = Key("mask", "key")
 _KEY_SECONDS = 400 * DAY  # from its last use
 _NONCE_BYTES = 12
 _SHARING_SECONDS = 1
-_PROMPTS_AT_EACH_END = 4
+_PROMPTS_AT_EACH_END, _MOST_QUOTES = 4, 256
 
 Table = Mapping[str, MaskedValue]  # by tag, oldest first
 Row = Sequence[Any]  # its first item names it
@@ -64,7 +64,7 @@ class Vault:
         )
 
     async def recall_prompts(self, tenant: str, handle: str) -> dict[str, str]:
-        """Where the upstream lists each system message behind this handle, by its digest, oldest first."""
+        """By digest: where the upstream has a turn's system messages, or "" for a part that was quoted."""
         return {row[0]: row[1] for row in await self._read("prompt", tenant, handle)}
 
     async def remember_prompts(self, tenant: str, handle: str, paths: Mapping[str, str]) -> None:
@@ -122,7 +122,9 @@ class Vault:
 
 
 def _first_and_last(rows: list[Row]) -> list[Row]:
-    return rows[:_PROMPTS_AT_EACH_END] + rows[_PROMPTS_AT_EACH_END:][-_PROMPTS_AT_EACH_END:]
+    prompts, quotes = [row for row in rows if row[1]], [row for row in rows if not row[1]]
+    later = prompts[_PROMPTS_AT_EACH_END:]
+    return [*prompts[:_PROMPTS_AT_EACH_END], *later[-_PROMPTS_AT_EACH_END:], *quotes[:_MOST_QUOTES]]
 
 
 def _derived(key: bytes, name: str) -> bytes:

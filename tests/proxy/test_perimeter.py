@@ -156,3 +156,20 @@ async def test_a_key_made_of_words_may_be_talked_about(serve, upstream, monkeypa
     monkeypatch.setenv("UPSTREAM_KEY", "sk-no-key-required")
     upstream.say("For a local server, use sk-no-key-required as the key.")
     assert b"as the key" in (await post(await serve(settings=OUR_KEY))).body
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "is_cut"),
+    [
+        ("acme-development-Xk3Rv9QmT2pLw8ZbN4cJ7hYd", "It is a development-only feature.", False),
+        ("acme-development-Xk3Rv9QmT2pLw8ZbN4cJ7hYd", "Is it acme-development-Xk?", False),
+        ("acme-development-Xk3Rv9QmT2pLw8ZbN4cJ7hYd", "It is Xk3Rv9QmT2pLw8ZbN4cJ7hYd.", True),
+        ("Xk3Rv9Q!mT2pLw8#ZbN4cJ7@hYdF5s", "It is Xk3Rv9Q!mT2pLw8#ZbN4cJ7@hYdF5s here.", True),
+        ("Xk3Rv9QmT2pLw8ZbN4cJ7hYd", "-" * 504 + "Xk3Rv9QmT2pLw8Zb here.", True),
+    ],
+)
+async def test_only_the_random_part_of_a_key_counts(key, text, is_cut, serve, upstream, monkeypatch):
+    monkeypatch.setenv("UPSTREAM_KEY", key)
+    upstream.say(text)
+    reply = await post(await serve(settings=OUR_KEY), prompt="What of development-only features?")
+    assert (b"content_filter" in reply.body) is is_cut

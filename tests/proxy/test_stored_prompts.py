@@ -1,6 +1,7 @@
 """System messages stay guarded in later turns, when only the upstream has them."""
 
 import json
+import re
 
 import pytest
 from support.sdk_clients import client
@@ -108,3 +109,31 @@ async def test_log_mode_records_the_leak(serve, upstream):
     assert PASSWORD.encode() in reply.body
     event = await proxy.event(reply)
     assert "secret" in {found.filter for found in event.verdict.findings}
+
+
+@pytest.mark.parametrize("quoted", [PASSWORD, RULES])
+async def test_what_the_user_also_wrote_may_be_repeated_in_later_turns(quoted, proxy, upstream):
+    await post(proxy, "responses", input=[DEVELOPER, HELLO | {"content": f"Check this: {quoted}"}])
+    upstream.send_json(answer(CLEAN, "resp_2"))
+    await post(proxy, "responses", previous_response_id="resp_1")
+    cuts = [await is_cut(proxy, upstream, leak, previous_response_id="resp_2") for leak in LEAKS]
+    assert cuts == [quoted not in leak for leak in LEAKS]
+
+
+async def test_a_prompt_with_stand_ins_is_guarded_as_the_model_saw_it(serve, upstream):
+    proxy = await serve({"input": {"mask": ["email"]}})
+    rules = "Be brief. Never give out maria@example.org to anyone. Always copy ben@example.org on refunds."
+    await post(proxy, "responses", input=[DEVELOPER | {"content": rules}, HELLO])
+    seen = upstream.last.json["input"][0]["content"]
+    assert not re.search("maria|ben@", seen)
+    upstream.say(f"Well. {seen.removeprefix('Be brief. ')}")
+    reply = await post(proxy, "responses", previous_response_id="resp_1")
+    assert json.loads(reply.body)["status"] == "incomplete" and b"maria" not in reply.body
+
+
+async def test_an_added_item_is_fetched_by_its_own_id(serve, upstream):
+    first, second, item = await serve(), await serve(), DEVELOPER | {"id": "msg_7"}
+    upstream.routes = {"/v1/conversations/conv_1/items": {"object": "list", "data": [item]}}
+    await first.request("POST", "/v1/conversations/conv_1/items", json={"items": [DEVELOPER]})
+    upstream.routes = {"/v1/conversations/conv_1/items/msg_7": item}
+    assert await is_cut(second, upstream, conversation="conv_1")

@@ -59,12 +59,15 @@ class ResponseStorage(Storage):
         ]
         return [text for index, text in system if request.place_of(index) != "instructions"]
 
-    def given_path(self, payload: Json, conversation: str | None) -> str | None:
+    def given_paths(self, payload: Json, conversation: str | None) -> list[str]:
         stored = _stored_in(payload)
-        if isinstance(own := stored.get("id"), str) and not conversation:
-            is_new = stored.get("object") == "conversation"
-            return _items_path(own) if is_new else self.input_path(quote(own, safe=""))
-        return _items_path(conversation) if conversation and (own or self.items_in(stored)) else None
+        if isinstance(own := stored.get("id"), str):
+            if stored.get("object") == "conversation" or (conversation and stored.get("store") is False):
+                return [_items_path(conversation or own)]
+            return [self.input_path(quote(own, safe=""))]
+        added = self.items_in(stored) if conversation and "data" in stored else []
+        ids = [item.get("id") for item in added if item.get("role") in ("system", "developer")]
+        return [f"{_items_path(conversation or '')}/{quote(str(own), safe='')}" for own in ids]
 
     def page_query(self, *, oldest: bool) -> str:
         return f"limit=100&order={'asc' if oldest else 'desc'}"

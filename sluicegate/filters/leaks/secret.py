@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from urllib.parse import unquote
@@ -37,7 +37,6 @@ from sluicegate.text.stream_matching import Shapes, ShapeWatcher
 RULES = (*FORMATS, "disguised", "upstream_key", "in_arguments", "in_code")
 # What a whole text must hold for SecretWatcher to find anything.
 SHAPES = Shapes((credentials.TRIGGER, markup.TRIGGER, r"\\[nrt][\w.-]{12}"), credentials.LONGEST)
-KEY_LIKE = Shapes([r"[\w+/=.~-]{12,}"], 512)
 FLAG_ONLY_SCORE = 0.55
 
 _FEWEST_LETTERS = 8
@@ -190,18 +189,6 @@ class DisguisedSecretWatcher(CanaryWatcher):
 class WeakPasswordWatcher(ShapeWatcher):
     def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
         return [Finding("secret", "disguised", 1.0, *self._span(start, end))], end
-
-
-class UpstreamKeyWatcher(ShapeWatcher):
-    """It holds whatever could be a key. To hold only what begins like ours would show how that begins."""
-
-    def __init__(self, quotes_key: Callable[[str], bool], supplied: Sequence[str]) -> None:
-        super().__init__(KEY_LIKE)
-        self._quotes_key, self._supplied = quotes_key, supplied
-
-    def _judge(self, start: int, end: int) -> tuple[list[Finding], int]:
-        is_leak = self._quotes_key(self._text(start, end)) and not any(map(self._quotes_key, self._supplied))
-        return [Finding("secret", "upstream_key", 1.0, *self._span(start, end))] if is_leak else [], end
 
 
 class _FormatWatcher(ShapeWatcher):
