@@ -30,7 +30,7 @@ def test_each_source_and_label_is_capped_but_the_benchmarks():
     [
         (b"plain text", "cannot read"),
         (gzip.compress(b"{", mtime=0), "cannot read"),
-        (gzip.compress(json.dumps({"txt": "a"}).encode()), "row 1 has no 'text'"),
+        (gzip.compress(json.dumps({"txt": "a"}).encode(), mtime=0), "row 1 has no 'text'"),
         (gzip.compress(b"7", mtime=0), "row 1 has no 'text'"),
     ],
 )
