@@ -109,7 +109,7 @@ class Callers:
         self.wrong: Counter[str] = Counter()
 
     async def prepare(self) -> None:
-        """Fills the verdict cache and the matchers' own, so that any growth afterwards is a fault."""
+        """Fills the verdict cache and the matchers' own, so that their growth is not taken for a leak."""
         await self._client.script(self._pairs, PACE)
         texts = [f"{self._prompt()} ({number})" for number in range(CACHE_ENTRIES)]
         texts += self._attacks + self._results
